@@ -1,0 +1,124 @@
+"""What a model is made of, and how it is trained. An unknown key is an error."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from otfcbm.errors import InputError
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(ge=1)]
+Width = Annotated[int, Field(ge=1, le=8192)]
+
+
+class Architecture(BaseModel):
+    """The settings that a trained model needs in order to predict."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    image_encoder: str = "facebook/dinov2-with-registers-base"
+    text_encoder: str = "google/siglip2-base-patch16-224"
+    sentence_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    side: Annotated[int, Field(ge=112, le=896, multiple_of=14)] = 224
+    regions: Annotated[int, Field(ge=2, le=64)] = 16
+    coherence: Weight = 1.5
+
+    scoring: Literal["flow", "transport", "linear"] = "flow"
+    shared_width: Width = 192
+    whitening: Share = 0.5
+    adapter_width: Width = 512
+    field_width: Width = 16
+    conditioned: bool = False
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+
+    cost: Literal["learned", "cosine", "euclidean"] = "learned"
+    balanced: bool = False
+    lambda_bg: Weight = 1.0
+    epsilon: Positive = 0.1
+    tau: Positive = 1.0
+
+    top_regions: Count = 1
+    dead_zone: Annotated[float, Field(ge=0, lt=0.5)] = 0.01
+    layer_norm: bool = False
+    knots: Annotated[int, Field(ge=2, le=64)] = 5
+
+    @property
+    def has_regions(self) -> bool:
+        return self.scoring != "linear"
+
+    @property
+    def marginal_weight(self) -> float:
+        return math.inf if self.balanced else self.tau
+
+
+class Settings(Architecture):
+    """An architecture and the recipe that trains it."""
+
+    seed: Annotated[int, Field(ge=0)] = 0
+    validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
+    region_seeds: Count = 2
+    occluded_share: Share = 0.0
+
+    subject: str = "something"
+    labelled_per_class: Count = 30
+    concept_prevalence: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    vocabulary_size: Annotated[int, Field(ge=2)] = 120
+    locations: Literal["annotated", "model", "none"] = "annotated"
+    cost_from: str = ""
+    credit: str = ""
+    fine_tune_epochs: Annotated[int, Field(ge=0)] = 0
+
+    cost_epochs: Annotated[int, Field(ge=0)] = 2
+    epochs: Count = 24
+    min_steps: Count = 400
+    batch_size: Annotated[int, Field(ge=4)] = 64
+    learning_rate: Positive = 3e-3
+    weight_decay: Weight = 0.05
+    inverse_ot_loss: Literal["kl", "printed"] = "kl"
+
+    soft_labels: Share = 0.0
+    hidden_weight: Share = 0.3
+    edit_share: Share = 0.5
+    rounded_share: Share = 0.0
+    independent: bool = False
+    concept_weight: Weight = 2.0
+    grounding_weight: Weight = 0.5
+    stray_weight: Weight = 0.2
+    transport_weight: Weight = 0.3
+    flow_weight: Weight = 0.3
+    leakage_weight: Weight = 0.3
+    smoothness: Weight = 0.01
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(**self.model_dump(include=set(Architecture.model_fields)))
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A validated copy with other values."""
+        known = type(self).model_fields
+        for key in changes.keys() - known.keys():
+            close = difflib.get_close_matches(key, known, n=1)
+            hint = f"Did you mean '{close[0]}'?" if close else "docs/training.md lists them."
+            raise InputError(f"There is no setting '{key}'. {hint}")
+        try:
+            return self.model_validate(self.model_dump() | dict(changes))
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"The setting '{first['loc'][0]}' cannot be {first['input']!r}. {first['msg']}."
+            ) from error
+
+
+def read_settings(path: Path) -> Settings:
+    """The defaults, changed by a TOML file of `key = value` lines."""
+    try:
+        return Settings().changed(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"Cannot read the settings in '{path}': {error}.") from error
