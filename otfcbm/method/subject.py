@@ -1,0 +1,24 @@
+"""Where the subject is, from one encoder pass and no training."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+RIDGE = 3.0
+
+
+def saliency(tokens: Tensor, attention: Tensor) -> Tensor:
+    """[N]: about 1 on the subject and 0 on the background, from tokens [N, D] and attention [N].
+
+    Attention is spotty: it favours eyes and skips plain feathers. Regressing it on the tokens
+    spreads it to every patch that looks like an attended one.
+    """
+    unit = normalize(tokens, dim=-1)
+    similarity = unit @ unit.T
+    log_attention = attention.clamp_min(1e-12).log()
+    smooth = similarity @ torch.linalg.solve(
+        similarity + RIDGE * torch.eye(len(tokens)), log_attention - log_attention.mean()
+    )
+    attended = smooth @ attention / attention.sum()
+    ignored = smooth[attention <= attention.median()].mean()
+    return (smooth - ignored) / (attended - ignored).clamp_min(1e-6)
