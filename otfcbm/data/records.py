@@ -1,0 +1,131 @@
+"""The one form that every data-set reader gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from otfcbm.data.boxes import Box
+
+Split = Literal["train", "test"]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    label: int
+    image: Path | np.ndarray | None = None
+    text: str | None = None
+    split: Split = "train"
+    box: Box | None = None
+    points: np.ndarray | None = None  # [n, 3]: a visible part's index, then x and y as fractions
+    concepts: np.ndarray | None = None  # [M] in 0..1, this record's own labels; NaN is unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Concepts:
+    keys: tuple[str, ...]  # the data's own names
+    names: tuple[str, ...]  # names for people, and for the text encoder
+    groups: tuple[str, ...]  # concepts that are alternatives share one, as "wing colour"; or ""
+    parts: np.ndarray  # [M, P] bool, the parts on which each concept shows; may be none
+
+    @classmethod
+    def plain(cls, keys: Sequence[str], names: Sequence[str]) -> Self:
+        """Concepts that are each their own part."""
+        return cls(tuple(keys), tuple(names), ("",) * len(keys), np.eye(len(keys), dtype=bool))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    records: Sequence[Record]
+    class_keys: tuple[str, ...]
+    classes: tuple[str, ...]
+    concepts: Concepts | None = None
+    class_concepts: np.ndarray | None = None  # [C, M], the share of a class that has each concept
+    model_labelled: bool = False
+    credit: str = ""
+    notes: tuple[str, ...] = field(default=())  # what the reader left out or found suspicious
+
+    @property
+    def has_images(self) -> bool:
+        return self.records[0].image is not None
+
+    @property
+    def has_text(self) -> bool:
+        return self.records[0].text is not None
+
+    @property
+    def has_locations(self) -> bool:
+        return any(record.points is not None for record in self.records)
+
+    def part(self, split: Split) -> list[Record]:
+        return [record for record in self.records if record.split == split]
+
+    def concept_labels(self, records: Sequence[Record]) -> np.ndarray:
+        """[n, M] in 0..1: each record's own labels where it has them, else its class's."""
+        assert self.class_concepts is not None
+        labels = self.class_concepts[[record.label for record in records]]
+        for row, record in zip(labels, records, strict=True):
+            if record.concepts is not None:
+                np.copyto(row, record.concepts, where=~np.isnan(record.concepts))
+        return labels
+
+    def with_concepts(self, chosen: Sequence[int]) -> Self:
+        """The same data, with only these concepts and in this order."""
+        old, index = self.concepts, list(chosen)
+        assert old is not None and self.class_concepts is not None
+        keys, names, groups = (
+            tuple(column[i] for i in index) for column in (old.keys, old.names, old.groups)
+        )
+        parts = old.parts[index] if self.has_locations else np.eye(len(index), dtype=bool)
+        return replace(
+            self,
+            concepts=Concepts(keys, names, groups, parts),
+            class_concepts=self.class_concepts[:, index],
+            records=[
+                record
+                if record.concepts is None
+                else replace(record, concepts=record.concepts[index])
+                for record in self.records
+            ],
+        )
+
+    def without_concepts(self) -> Self:
+        records = [replace(record, points=None, concepts=None) for record in self.records]
+        return replace(self, records=records, concepts=None, class_concepts=None)
+
+    def without_locations(self) -> Self:
+        """No points, and each concept its own part, for a model to locate."""
+        assert self.concepts is not None
+        concepts = replace(self.concepts, parts=np.eye(len(self.concepts), dtype=bool))
+        records = [replace(record, points=None) for record in self.records]
+        return replace(self, records=records, concepts=concepts)
+
+    def with_class_means(self) -> Self:
+        """Class labels from the training records' own, to stand in wherever those are unknown."""
+        assert self.concepts is not None
+        sums, counts = np.zeros((2, len(self.classes), len(self.concepts)), np.float32)
+        for record in self.part("train"):
+            if record.concepts is not None:
+                sums[record.label] += np.nan_to_num(record.concepts)
+                counts[record.label] += ~np.isnan(record.concepts)
+        return replace(self, class_concepts=sums / np.maximum(counts, 1))
+
+    def noted(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+
+def hold_out(records: Sequence[Record], share: float, seed: int) -> tuple[list[int], list[int]]:
+    """Indices to keep and to hold out: a seeded share of each class, and at least one of each."""
+    labels = np.array([record.label for record in records])
+    order = np.random.default_rng(seed).permutation(len(records))
+    held: set[int] = set()
+    for label in np.unique(labels):
+        members = order[labels[order] == label]
+        held.update(members[: min(len(members) - 1, max(1, round(share * len(members))))].tolist())
+    return [index for index in range(len(records)) if index not in held], sorted(held)
