@@ -1,0 +1,1 @@
+"""The questions that follow a first heatmap, each answered from an Explanation."""

@@ -1,0 +1,28 @@
+"""What about a concept that the model lacks? A phrase's heatmap, which feeds no prediction."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from otfcbm.data.concept_files import MAX_NAME_LENGTH
+from otfcbm.encoders.siglip import PhraseEncoder
+from otfcbm.errors import InputError
+from otfcbm.explanation import Explanation
+
+_phrase_encoder = lru_cache(maxsize=1)(PhraseEncoder)
+
+
+def probe(e: Explanation, phrase: str) -> np.ndarray:
+    """[K] in 0..1: each region's alignment with the phrase, relative to the best region's.
+
+    A new phrase has no calibration, so this says where it fits best, not whether it is there.
+    The text encoder is downloaded on first use.
+    """
+    layout = e.spatial
+    if not 0 < len(phrase.strip()) <= MAX_NAME_LENGTH:
+        raise InputError(f"Type a phrase of 1 to {MAX_NAME_LENGTH} characters.")
+    encode = _phrase_encoder(e.model.config.architecture.text_encoder)
+    c = layout.grounding.project(encode([phrase.strip()]))
+    scores = layout.grounding.field.alignment(layout.x[None], c, layout.condition[None])[0, :, 0]
+    typical_scale = e.model.network.readout.log_scale.median().exp()
+    return (typical_scale * (scores - scores.max())).exp().numpy()

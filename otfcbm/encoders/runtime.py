@@ -1,0 +1,99 @@
+"""Running a frozen network the fastest way that this hardware offers."""
+
+import logging
+import threading
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from otfcbm.encoders.hub import LOADING
+from otfcbm.encoders.precision import default_device, matmul_dtype, pack_linears
+from otfcbm.files import atomic_file
+from otfcbm.paths import cache_folder
+
+Forward = Callable[[Tensor], tuple[Tensor, ...]]
+ONNX_WEIGHT_LIMIT = 500_000_000  # A single ONNX file holds 2 GB.
+
+
+class Frozen:
+    """A network from one tensor to several, with results on the CPU in float32.
+
+    CUDA and processors with bfloat16 run it in PyTorch. Other processors run it in ONNX Runtime,
+    whose float32 kernels are faster; PyTorch serves until the one-off export is ready.
+    """
+
+    def __init__(self, network: nn.Module, example: Tensor, key: str, free_axes: list[int]) -> None:
+        """`key` names the weights and the code; `free_axes` are the input axes that may vary."""
+        self.device = default_device()
+        network.eval().requires_grad_(False).to(self.device)
+        self._forward: Forward = network
+        self._export: threading.Thread | None = None
+        if matmul_dtype(self.device) == torch.bfloat16:
+            pack_linears(network)
+            # Autocast converts wherever a bfloat16 result meets a float32 layer.
+            self._forward = partial(_autocast_forward, network)
+        elif self.device.type == "cpu" and _weight_count(network) < ONNX_WEIGHT_LIMIT:
+            path = cache_folder("onnx") / f"{key}.onnx"
+            arguments = (network, example, free_axes, path)
+            if path.exists():
+                self._move_to_onnx(*arguments)
+            else:
+                self._export = threading.Thread(target=self._move_to_onnx, args=arguments)
+                self._export.start()
+
+    @torch.inference_mode()
+    def __call__(self, x: Tensor) -> tuple[Tensor, ...]:
+        return tuple(output.float().cpu() for output in self._forward(x.to(self.device)))
+
+    def settle(self) -> None:
+        """Wait for the export, so that a long run uses one runtime throughout."""
+        if self._export is not None:
+            self._export.join()
+
+    def _move_to_onnx(
+        self, network: nn.Module, example: Tensor, free_axes: list[int], path: Path
+    ) -> None:
+        try:
+            if not path.exists():
+                _export(network, example, free_axes, path)
+            self._forward = _onnx_forward(path)
+        except Exception as error:  # Only speed is at stake: PyTorch gives the same numbers.
+            logging.getLogger(__name__).warning("Staying on PyTorch, not ONNX Runtime: %s", error)
+
+
+def _autocast_forward(network: Forward, x: Tensor) -> tuple[Tensor, ...]:
+    with torch.autocast("cpu", torch.bfloat16):
+        return network(x)
+
+
+def _weight_count(network: nn.Module) -> int:
+    return sum(weight.numel() for weight in network.parameters())
+
+
+def _export(network: nn.Module, example: Tensor, free_axes: list[int], path: Path) -> None:
+    with LOADING, atomic_file(path) as scratch, warnings.catch_warnings(action="ignore"):
+        # The tracing exporter takes seconds where the default one takes most of a minute.
+        torch.onnx.export(
+            network,
+            (example,),
+            scratch,
+            dynamo=False,
+            input_names=["x"],
+            dynamic_axes={"x": {axis: f"axis_{axis}" for axis in free_axes}},
+        )
+
+
+def _onnx_forward(path: Path) -> Forward:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    # Idle workers would otherwise spin, and starve the PyTorch work that comes next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return lambda x: tuple(map(torch.from_numpy, session.run(None, {"x": x.numpy()})))

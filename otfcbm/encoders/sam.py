@@ -1,0 +1,128 @@
+"""The two Segment Anything back ends, behind one small interface."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from otfcbm.data.boxes import WHOLE, crop
+from otfcbm.encoders.dino import normalised_pixels
+from otfcbm.encoders.hub import LOADING, fetch, fingerprint
+from otfcbm.encoders.precision import default_device
+from otfcbm.encoders.runtime import Frozen
+from otfcbm.errors import InputError
+
+SAM2 = "facebook/sam2.1-hiera-tiny"
+SAM2_SIDE = 512
+ORIGINAL_VARIANTS = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
+
+# A box's corners [2, 2] or None, and points [n, 2], as (x, y) fractions of the image, with each
+# point's label (1 keeps, 0 cuts), give mask logits on a grid that spans the image.
+Decode = Callable[[np.ndarray | None, np.ndarray, np.ndarray], np.ndarray]
+# The costly step: RGB bytes give a cheap decoder for that image alone.
+Sam = Callable[[np.ndarray], Decode]
+
+
+class _ImageEmbeddings(nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.network.get_image_embeddings(pixels))
+
+
+class Sam2:
+    """SAM 2.1 through transformers, at half its usual resolution and a fifth of the cost."""
+
+    def __init__(self) -> None:
+        folder = fetch(SAM2)
+        with LOADING:
+            from transformers import Sam2Config, Sam2Model
+
+            config: Any = Sam2Config.from_pretrained(folder)
+            config.prompt_encoder_config.image_size = SAM2_SIDE
+            config.vision_config.backbone_feature_sizes = [[SAM2_SIDE // s] * 2 for s in (4, 8, 16)]
+            encoder, decoder = (Sam2Model.from_pretrained(folder, config=config) for _ in range(2))
+        # Two copies, because the encoder's is repacked or exported and then freed.
+        del decoder.vision_encoder
+        self._decoder: Any = decoder.eval()
+        example = torch.zeros(1, 3, SAM2_SIDE, SAM2_SIDE)
+        key = f"sam2-1-{SAM2_SIDE}-{fingerprint(folder)}"
+        self.encoder = Frozen(_ImageEmbeddings(encoder), example, key, [])
+
+    def __call__(self, image: np.ndarray) -> Decode:
+        pixels = normalised_pixels(crop(image, WHOLE, (SAM2_SIDE, SAM2_SIDE))[None])
+        embeddings = list(self.encoder(pixels.contiguous()))
+
+        @torch.no_grad()
+        def decode(box: np.ndarray | None, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+            prompts = {}
+            if box is not None:
+                prompts["input_boxes"] = torch.tensor(box * SAM2_SIDE).float().reshape(1, 1, 4)
+            if len(points):
+                prompts["input_points"] = torch.tensor(points * SAM2_SIDE).float()[None, None]
+                prompts["input_labels"] = torch.tensor(labels)[None, None]
+            result = self._decoder(
+                image_embeddings=embeddings, multimask_output=_is_ambiguous(box, points), **prompts
+            )
+            return result.pred_masks[0, 0, result.iou_scores.argmax()].numpy()
+
+        return decode
+
+
+class OriginalSam:
+    """Meta's `segment-anything` package, with one of its original checkpoints."""
+
+    def __init__(self, checkpoint: Path) -> None:
+        from segment_anything import sam_model_registry
+
+        try:
+            weights = torch.load(checkpoint, map_location="cpu", weights_only=True)
+            variant = ORIGINAL_VARIANTS[weights["image_encoder.pos_embed"].shape[-1]]
+            self._network = sam_model_registry[variant]()
+            self._network.load_state_dict(weights)
+        except Exception as error:  # torch.load raises whatever its parser meets.
+            raise InputError(
+                f"Cannot read '{checkpoint}' as a SAM checkpoint ({type(error).__name__}). Give "
+                f"one of Meta's original files, such as sam_vit_b_01ec64.pth."
+            ) from error
+        self._network.to(default_device())
+
+    def __call__(self, image: np.ndarray) -> Decode:
+        from segment_anything import SamPredictor
+
+        predictor = SamPredictor(self._network)  # It holds one image, so each image has its own.
+        predictor.set_image(image)
+        size = np.array(image.shape[1::-1])
+
+        def decode(box: np.ndarray | None, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+            logits, scores, _ = predictor.predict(
+                point_coords=points * size if len(points) else None,
+                point_labels=labels if len(points) else None,
+                box=None if box is None else (box * size).ravel(),
+                multimask_output=_is_ambiguous(box, points),
+                return_logits=True,
+            )
+            return logits[scores.argmax()]
+
+        return decode
+
+
+def _is_ambiguous(box: np.ndarray | None, points: np.ndarray) -> bool:
+    """One click may mean a part or the whole: SAM then offers three masks, and scores them."""
+    return box is None and len(points) == 1
+
+
+@cache
+def _cached_sam(checkpoint: Path | None) -> Sam:
+    return Sam2() if checkpoint is None else OriginalSam(checkpoint)
+
+
+def shared_sam(checkpoint: Path | None = None) -> Sam:
+    with LOADING:
+        return _cached_sam(checkpoint)

@@ -1,0 +1,53 @@
+"""CLIP and SigLIP: embeddings of concept names."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from otfcbm.encoders.hub import LOADING, fetch
+from otfcbm.encoders.precision import default_device
+from otfcbm.errors import InputError
+from otfcbm.progress import chunks
+
+FAMILIES = ("clip", "siglip", "siglip2")
+
+
+def load_contrastive(model_id: str) -> Any:
+    folder = fetch(model_id)
+    with LOADING:
+        from transformers import AutoConfig, AutoModel
+
+        kind = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
+        if kind not in FAMILIES:
+            raise InputError(f"'{model_id}' is a {kind} model. Name a CLIP or SigLIP model.")
+        return AutoModel.from_pretrained(folder, use_safetensors=True).eval()
+
+
+class PhraseEncoder:
+    def __init__(self, model_id: str) -> None:
+        from transformers import AutoTokenizer
+
+        self.network = load_contrastive(model_id)
+        self.network.vision_model = None
+        self.network.to(default_device())
+        self.tokenizer = AutoTokenizer.from_pretrained(fetch(model_id), trust_remote_code=False)
+
+    @torch.no_grad()
+    def __call__(self, phrases: Sequence[str]) -> Tensor:
+        """Unit-length embeddings [M, T]."""
+        config = self.network.config
+        embeddings = []
+        for chunk in chunks(phrases, 32):
+            # SigLIP reads its last position: it needs lower case, full padding and no mask.
+            tokens = self.tokenizer(
+                [phrase.lower() for phrase in chunk],
+                padding="longest" if config.model_type == "clip" else "max_length",
+                max_length=config.text_config.max_position_embeddings,
+                truncation=True,
+                return_tensors="pt",
+            )["input_ids"].to(self.network.device)
+            embeddings.append(self.network.get_text_features(input_ids=tokens).pooler_output)
+        return normalize(torch.cat(embeddings).float().cpu(), dim=-1)

@@ -1,0 +1,139 @@
+"""A model on disk: model.safetensors, config.json and a card. Loading one runs no code."""
+
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import nn
+
+from otfcbm.card import model_card
+from otfcbm.config import FORMAT_VERSION, Config
+from otfcbm.encoders.hub import fetch
+from otfcbm.errors import InputError
+from otfcbm.files import atomic_file
+from otfcbm.method.network import Network
+from otfcbm.method.statistics import Statistics
+from otfcbm.model import Model
+from otfcbm.paths import asset
+
+WEIGHTS, CONFIG, CARD = "model.safetensors", "config.json", "README.md"
+
+
+def bundled_models() -> list[str]:
+    return sorted(path.parent.name for path in asset("models").glob(f"*/{CONFIG}"))
+
+
+def locate_model(source: str | os.PathLike[str]) -> Path:
+    folder = Path(source)
+    if (folder / CONFIG).exists():
+        return folder
+    if source in bundled_models():
+        return asset("models", str(source))
+    # "runs/typo" is a mistaken path when "runs" exists, and must not be sent to the Hub.
+    looks_like_hub_id = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source)
+    if looks_like_hub_id and not folder.parent.exists():
+        return fetch(str(source))
+    raise InputError(
+        f"There is no model at '{source}'. Give a folder that holds {CONFIG}, a Hub id, or one "
+        f"of: {', '.join(bundled_models())}."
+    )
+
+
+def load_model(source: str | os.PathLike[str] = "birds") -> Model:
+    """Load a bundled model by name, a model folder, or a Hub id."""
+    folder = locate_model(source)
+    try:
+        config = _read_config(folder)
+        weights = load((folder / WEIGHTS).read_bytes())
+        m, classes = len(config.concepts), len(config.classes)
+        with torch.device("meta"):  # Nothing is allocated on the config's word alone.
+            network = Network(
+                config.architecture, config.summary_width, config.text_width, m, classes
+            )
+            statistics = Statistics(m, classes, config.summary_width)
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise ValueError("some weights are not numbers")
+        modules = _modules(network, statistics)
+        modules.load_state_dict({name: x.float() for name, x in weights.items()}, assign=True)
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        cause = error.errors()[0] if isinstance(error, ValidationError) else None
+        detail = f"{CONFIG}, {cause['loc']}: {cause['msg']}" if cause else str(error)
+        raise InputError(
+            f"The model in '{folder}' is damaged ({' '.join(detail.split())[:200]}). "
+            f"Copy it again, or train it again."
+        ) from error
+    modules.eval().requires_grad_(False)
+    return Model(_with_encoders_in(config, folder.resolve()), network, statistics)
+
+
+def save_model(
+    model: Model, folder: str | os.PathLike[str], extras: Mapping[str, str] | None = None
+) -> None:
+    """Write a model to a new or empty folder, whole or not at all. `extras` are further files."""
+    target = Path(folder).resolve()
+    check_vacant(target)
+    state = _modules(model.network, model.statistics).state_dict()
+    scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
+    try:
+        scratch.mkdir(parents=True)
+        (scratch / WEIGHTS).write_bytes(save({name: x.contiguous() for name, x in state.items()}))
+        for name, text in (extras or {}).items():
+            (scratch / name).write_text(text, encoding="utf-8")
+        for role in model.config.own_encoders:
+            shutil.copytree(model.verified(role), scratch / role)
+        save_config(model.config, scratch)
+        if target.exists():
+            target.rmdir()
+        scratch.rename(target)
+    except OSError as error:
+        raise InputError(f"Cannot write the model to '{folder}': {error.strerror}.") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def save_config(config: Config, folder: Path) -> None:
+    """Write the config and the card made from it."""
+    config = _with_encoders_in(config, Path())
+    for name, text in ((CONFIG, config.model_dump_json(indent=1)), (CARD, model_card(config))):
+        with atomic_file(folder / name) as scratch:
+            scratch.write_text(text.rstrip() + "\n", encoding="utf-8")
+
+
+def check_vacant(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(
+            f"'{folder}' already exists, and a model never overwrites anything. Choose another "
+            f"folder, or delete that one."
+        )
+
+
+def _modules(network: Network, statistics: Statistics) -> nn.Module:
+    return nn.ModuleDict({"network": network, "statistics": statistics})
+
+
+def _with_encoders_in(config: Config, folder: Path) -> Config:
+    paths: dict[str, str] = {role: str(folder / role) for role in config.own_encoders}
+    return config.model_copy(update={"architecture": config.architecture.model_copy(update=paths)})
+
+
+def _read_config(folder: Path) -> Config:
+    content = json.loads((folder / CONFIG).read_bytes())
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"'{folder}' is not an otfcbm model: its {CONFIG} has no format version.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"The model in '{folder}' has the newer format {version}, and this otfcbm reads up to "
+            f"{FORMAT_VERSION}. Upgrade otfcbm."
+        )
+    return Config.model_validate(content)

@@ -1,0 +1,147 @@
+import re
+
+import huggingface_hub
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+from transformers import AutoModel, CLIPConfig, CLIPModel, CLIPTokenizer
+
+from otfcbm import InputError
+from otfcbm.data.boxes import WHOLE, crop
+from otfcbm.encoders import dino, precision, runtime
+from otfcbm.encoders.finder import FINDER
+from otfcbm.encoders.hub import fetch
+from otfcbm.encoders.sam import Sam2
+from otfcbm.encoders.siglip import PhraseEncoder
+from otfcbm.encoders.siglip_vision import PictureEncoder
+from otfcbm.paths import asset
+
+MALLARD = asset("examples", "mallard.png")
+# From the names in facebook/sam-vit-base to those in Meta's own checkpoints, in order.
+ORIGINAL_NAMES = [
+    (r"^vision_encoder\.layers", "image_encoder.blocks"),
+    (r"^vision_encoder", "image_encoder"),
+    (r"patch_embed\.projection", "patch_embed.proj"),
+    (r"neck\.conv(\d)", lambda m: f"neck.{2 * int(m[1]) - 2}"),
+    (r"neck\.layer_norm(\d)", lambda m: f"neck.{2 * int(m[1]) - 1}"),
+    (r"mask_embed\.conv(\d)", lambda m: f"mask_downscaling.{3 * int(m[1]) - 3}"),
+    (r"mask_embed\.layer_norm(\d)", lambda m: f"mask_downscaling.{3 * int(m[1]) - 2}"),
+    (r"upscale_conv(\d)", lambda m: f"output_upscaling.{3 * int(m[1]) - 3}"),
+    (r"upscale_layer_norm", "output_upscaling.1"),
+    (r"layer_norm", "norm"),
+    (r"point_embed\.", "point_embeddings."),
+    (r"^(shared_image_embedding|prompt_encoder\.shared_embedding)\.positional_embedding",
+     "prompt_encoder.pe_layer.positional_encoding_gaussian_matrix"),
+    (r"(mlps\.\d|iou_prediction_head)\.layers\.0", r"\1.layers.1"),
+    (r"proj_in", "layers.0"),
+    (r"proj_out", "layers.2"),
+]  # fmt: skip
+
+
+def iou_with_the_mallard(mask):
+    truth = np.asarray(Image.open(MALLARD).getchannel("A")) > 127
+    return (mask & truth).sum() / (mask | truth).sum()
+
+
+@pytest.mark.parametrize("model_id", [FINDER, "facebook/dinov2-small"])
+def test_patches_and_attention_match_plain_transformers(model_id, mallard):
+    pixels = crop(mallard.image, WHOLE, (224, 168))[None]
+    encoder = dino.shared_dino(model_id)
+    encoder.layers.settle()
+    ours = encoder(pixels)
+    with torch.no_grad():
+        plain = AutoModel.from_pretrained(fetch(model_id), attn_implementation="eager")
+        theirs = plain(dino.normalised_pixels(pixels), output_attentions=True)
+    for mine, expected in (
+        (ours.tokens, theirs.last_hidden_state[:, -192:]),
+        (ours.cls, theirs.last_hidden_state[:, 0]),
+        (ours.attention, theirs.attentions[-1][:, :, 0, -192:].mean(1)),
+    ):
+        assert (mine - expected).norm() / expected.norm() < (
+            0.05 if precision.has_bfloat16() else 1e-4
+        )
+
+
+def test_the_bfloat16_path_agrees_with_the_default(mallard, monkeypatch):
+    pixels = crop(mallard.image, WHOLE, (112, 112))[None]
+    expected = dino.shared_dino(FINDER)(pixels).tokens
+    monkeypatch.setattr(runtime, "matmul_dtype", lambda device: torch.bfloat16)
+    assert torch.cosine_similarity(dino.Dino(FINDER)(pixels).tokens, expected, dim=-1).min() > 0.99
+
+
+def test_sam_works_on_the_bfloat16_path(mallard, monkeypatch):
+    monkeypatch.setattr(runtime, "matmul_dtype", lambda device: torch.bfloat16)
+    logits = Sam2()(mallard.image)(np.reshape(mallard.box, (2, 2)), np.zeros((0, 2)), np.zeros(0))
+    resized = Image.fromarray(logits).resize(mallard.image.shape[1::-1], Image.Resampling.BILINEAR)
+    assert iou_with_the_mallard(np.asarray(resized) > 0) > 0.85
+
+
+def test_a_failed_export_only_costs_speed(tmp_path, monkeypatch):
+    monkeypatch.setenv("OTFCBM_CACHE", str(tmp_path))
+    monkeypatch.setattr(torch.onnx, "export", None)
+    encoder = dino.Dino(FINDER)
+    encoder.layers.settle()
+    assert encoder(np.zeros((1, 28, 28, 3), np.uint8)).tokens.shape == (1, 4, 384)
+
+
+def test_a_clip_model_embeds_phrases_and_pictures(tmp_path):
+    letters = [letter + end for letter in "abc" for end in ("", "</w>")]
+    vocabulary = {word: i for i, word in enumerate([*letters, "<|startoftext|>", "<|endoftext|>"])}
+    CLIPTokenizer(vocab=vocabulary, merges=[]).save_pretrained(tmp_path)
+    tiny = {
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
+    text = tiny | {"vocab_size": 8, "bos_token_id": 6, "eos_token_id": 7}
+    CLIPModel(CLIPConfig(text_config=text, vision_config=tiny, projection_dim=8)).save_pretrained(
+        tmp_path
+    )
+    encode = PhraseEncoder(str(tmp_path))
+    np.testing.assert_allclose(encode(["A b", "abc cab"])[0], encode(["a b"])[0], atol=1e-5)
+    assert not torch.allclose(*encode(["a", "b"]))
+    assert PictureEncoder(str(tmp_path))([np.zeros((20, 20, 3), np.uint8)])["image"].shape == (1, 8)
+
+
+def test_a_failed_download_says_what_to_do(monkeypatch):
+    def offline(*arguments, **options):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
+    with pytest.raises(InputError, match=r"connection to huggingface\.co.*hf download some/model"):
+        fetch("some/model")
+
+
+def test_sam_finds_the_subject_and_obeys_clicks(birds):
+    assert iou_with_the_mallard(birds.segment(MALLARD)) > 0.85
+    cut = birds.segment(MALLARD, clicks=[(0.72, 0.2, False), (0.45, 0.6, True)])
+    assert (cut[45, 186], cut[137, 116]) == (False, True)
+
+
+def test_sam_on_real_photos(birds, shared):
+    for number in (1, 10, 100):
+        mask = birds.segment(shared / f"pets/images/Abyssinian_{number}.jpg")
+        trimap = np.asarray(Image.open(shared / f"pets/trimaps/Abyssinian_{number}.png"))
+        assert (mask & (trimap == 1)).sum() / (mask & (trimap == 2) | (trimap == 1)).sum() > 0.85
+
+
+def test_metas_original_checkpoint_through_segment_anything(birds, tmp_path):
+    weights = {}
+    for name, tensor in load_file(fetch("facebook/sam-vit-base") / "model.safetensors").items():
+        for pattern, replacement in ORIGINAL_NAMES:
+            name = re.sub(pattern, replacement, name)
+        weights[name] = tensor
+    torch.save(weights, tmp_path / "sam_vit_b.pth")
+    assert (
+        iou_with_the_mallard(birds.segment(MALLARD, sam_checkpoint=tmp_path / "sam_vit_b.pth"))
+        > 0.85
+    )
+
+
+def test_a_wrong_checkpoint_is_refused_rather_than_run_with_random_weights(birds, tmp_path):
+    torch.save({"weight": torch.zeros(1)}, tmp_path / "other.pth")
+    with pytest.raises(InputError, match="SAM checkpoint"):
+        birds.segment(MALLARD, sam_checkpoint=tmp_path / "other.pth")

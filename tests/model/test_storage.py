@@ -1,0 +1,119 @@
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import otfcbm
+from otfcbm import InputError, storage
+from otfcbm.config import FORMAT_VERSION
+from otfcbm.method.network import Inputs
+from otfcbm.paths import asset
+
+ROOT = Path(__file__).parents[2]
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Path(shutil.copytree(asset("models", "birds"), tmp_path / "model"))
+
+
+def change_config(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_model_of_every_format_loads_with_the_same_predictions(version):
+    model = otfcbm.load(FIXTURES / f"format-{version}")
+    case = load_file(FIXTURES / f"format-{version}" / "expected.safetensors")
+    found = model.network.detect(Inputs(case["summary"], case["regions"], case["background"]))
+    torch.testing.assert_close(
+        model.network.head(found.activations), case["logits"], atol=1e-4, rtol=0
+    )
+
+
+def test_saving_and_loading_loses_nothing(birds, mallard, tmp_path):
+    otfcbm.save(birds, tmp_path / "new")
+    again = otfcbm.load(tmp_path / "new")
+    assert again.config == birds.config
+    np.testing.assert_allclose(again.explain(mallard.image).logits, mallard.logits, atol=1e-3)
+
+
+def test_a_failed_save_leaves_nothing_and_a_save_overwrites_nothing(birds, folder, monkeypatch):
+    def full_disk(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(storage, "save_config", full_disk)
+    with pytest.raises(InputError, match="No space left"):
+        otfcbm.save(birds, folder.parent / "new")
+    with pytest.raises(InputError, match="already exists"):
+        otfcbm.save(birds, folder)
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (shutil.rmtree, "no model at"),
+        (lambda f: (f / "model.safetensors").unlink(), "damaged"),
+        (lambda f: (f / "config.json").write_text("{"), "damaged"),
+        (lambda f: torch.save(print, f / "model.safetensors"), "damaged"),
+        (lambda f: change_config(f, summary_width=10**9), "damaged"),
+        (lambda f: change_config(f, concept_keys=["one"]), "damaged"),
+        (lambda f: change_config(f, own_encoders=["../elsewhere"]), "damaged"),
+        (lambda f: change_config(f, format_version=99), "newer format 99"),
+    ],
+)
+def test_a_bad_folder_names_its_cause(folder, damage, message):
+    damage(folder)
+    with pytest.raises(InputError, match=message):
+        otfcbm.load(folder)
+
+
+def test_another_encoder_is_an_error(folder, mallard):
+    change_config(folder, fingerprints={"image_encoder": "0"})
+    with pytest.raises(InputError, match="not those that the model 'birds' was trained on"):
+        otfcbm.load(folder).explain(mallard.image)
+
+
+def test_the_bundled_birds_are_small_and_their_card_meets_the_floor(birds):
+    assert sum(path.stat().st_size for path in asset("models", "birds").iterdir()) < 15e6
+    floors = {
+        "top1": 91,
+        "concept_auroc": 0.97,
+        "pointing": 80,
+        "plan_pointing": 75,
+        "top1_all_true": 99,
+    }
+    assert all(birds.config.report.metrics[name].value >= x for name, x in floors.items())
+
+
+def test_a_wheel_carries_the_assets_and_predicts_from_another_folder(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
+    build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        names = set(wheel.namelist())
+    tracked = [
+        p
+        for top in ("assets", "visualization")
+        for p in (source / top).rglob("*.*")
+        if p.suffix != ".pyc"
+    ]
+    assert {
+        p.relative_to(source).as_posix().replace("assets/", "otfcbm/assets/") for p in tracked
+    } <= names
+    assert "app.py" not in names
+    photo = tmp_path / "site/otfcbm/assets/examples/pelican.png"
+    command = [sys.executable, "-m", "otfcbm.cli.main", "predict", "birds", photo]
+    assert "White Pelican" in subprocess.check_output(command, cwd=tmp_path / "site", text=True)
