@@ -1,0 +1,59 @@
+"""After training: calibrate the probabilities, centre the curves, remember what is typical."""
+
+import numpy as np
+import torch
+from scipy.optimize import minimize_scalar
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from otfcbm.method.kan import hats
+from otfcbm.method.network import Network
+from otfcbm.method.statistics import Statistics
+from otfcbm.progress import chunks
+from otfcbm.training.targets import Examples
+
+UNFAMILIAR_SHARE = 0.015
+UNFAMILIAR_SLACK = 0.95
+
+
+def calibrate(network: Network, training: Examples, validation: Examples) -> Statistics:
+    """Changes the head in place, without changing which class wins."""
+    head = network.head
+    concepts, knots, classes = head.heights.shape
+    statistics = Statistics(concepts, classes, len(network.standardise.mean))
+    basis_sum = torch.zeros(concepts, knots)
+    for label, members in training.members.items():
+        activations, truth, summaries = _detect(network, training.only(members.tolist()))
+        statistics.add_class(label, activations, truth, summaries)
+        basis_sum += hats(activations, knots).sum(0)
+
+    activations, _, summaries = _detect(network, validation)
+    temperature = fit_temperature(head(activations), torch.from_numpy(validation.labels))
+    head.centre(basis_sum / len(training), temperature)
+    # The slack allows for a small validation set, and for boxes that the model finds itself.
+    lowest = statistics.familiarity(summaries).quantile(UNFAMILIAR_SHARE)
+    statistics.familiar_from.copy_(UNFAMILIAR_SLACK * lowest)
+    return statistics
+
+
+def fit_temperature(logits: Tensor, labels: Tensor) -> float:
+    """The temperature that makes held-out labels most likely.
+
+    The labels are smoothed by one example's worth, so that a small set with no errors does not
+    make every prediction certain.
+    """
+
+    def loss(log_temperature: float) -> float:
+        scaled = logits / np.exp(log_temperature)
+        return float(cross_entropy(scaled, labels, label_smoothing=1 / (len(labels) + 2)))
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-3, 3), method="bounded").x))
+
+
+def _detect(network: Network, examples: Examples) -> tuple[Tensor, Tensor, Tensor]:
+    rows = []
+    for positions in chunks(range(len(examples)), 32):
+        batch = examples.batch(positions)
+        rows.append((network.detect(batch.inputs).activations, batch.truth, batch.inputs.summary))
+    activations, truth, summaries = map(torch.cat, zip(*rows, strict=True))
+    return activations, truth, summaries

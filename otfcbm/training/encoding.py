@@ -1,0 +1,88 @@
+"""From records to a table of features, through the cache."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from otfcbm.data.records import Dataset
+from otfcbm.encoders.sentence import shared_sentence_encoder
+from otfcbm.method.regions import Regions, find_regions
+from otfcbm.progress import Track, chunks, untracked
+from otfcbm.settings import Settings
+from otfcbm.training.cache import cached_dino, cached_texts
+from otfcbm.training.labeller import Labeller, records_to_label
+from otfcbm.training.table import Rows, Table
+from otfcbm.training.targets import Examples
+from otfcbm.training.views import View, occluded_view, plain_view
+
+CHUNK = 8
+
+
+def encode_dataset(
+    dataset: Dataset, settings: Settings, *, for_training: bool = False, track: Track = untracked
+) -> Examples:
+    """With `for_training`, training records get augmented views, and locations if they lack any."""
+    encoder = _Encoder(dataset, settings, for_training)
+    for indices in track(chunks(range(len(dataset.records)), CHUNK), "Encoding"):
+        encoder.add(indices)
+    return Examples(dataset, encoder.table, range(len(dataset.records)))
+
+
+class _Encoder:
+    def __init__(self, dataset: Dataset, settings: Settings, for_training: bool) -> None:
+        assert dataset.concepts is not None
+        self.dataset, self.settings, self.for_training = dataset, settings, for_training
+        self.part_count = dataset.concepts.parts.shape[1]
+        self.table = Table(len(dataset.records))
+        self.labeller = Labeller(dataset.concepts.names, settings)
+        guess = for_training and settings.locations != "none" and not dataset.has_locations
+        self.to_locate = set(records_to_label(dataset, settings) if guess else [])
+        if dataset.has_images:
+            self.dino = cached_dino(settings.image_encoder)
+        if dataset.has_text:
+            self.sentences = cached_texts(settings.sentence_encoder, shared_sentence_encoder)
+
+    def add(self, indices: Sequence[int]) -> None:
+        settings, records = self.settings, [self.dataset.records[index] for index in indices]
+        views = [
+            plain_view(r, settings.side, self.part_count) for r in records if r.image is not None
+        ]
+        if not settings.has_regions:
+            summaries = [self.dino(np.stack([view.pixels for view in views])).cls] if views else []
+            if self.dataset.has_text:
+                summaries.append(self.sentences([record.text or "" for record in records]))
+            self.table.append(indices, Rows(torch.cat(summaries, 1)))
+            return
+        varied = [row for row, r in enumerate(records) if self.for_training and r.split == "train"]
+        located = [row for row, index in enumerate(indices) if index in self.to_locate]
+        regions = self._add_views(indices, views, settings.region_seeds if varied else 1, located)
+        # Chosen by content, so that adding other images does not change which are encoded twice.
+        share = 100 * settings.occluded_share
+        chosen = [row for row in varied if int(views[row].pixels.sum()) % 100 < share]
+        if chosen:
+            occluded = [occluded_view(views[row], regions[row].numpy()) for row in chosen]
+            self._add_views([indices[row] for row in chosen], occluded, settings.region_seeds, [])
+
+    def _add_views(
+        self, indices: Sequence[int], views: Sequence[View], seeds: int, located: list[int]
+    ) -> Tensor:
+        """Adds a row for each view and seed. Returns seed 0's regions [B, rows, columns]."""
+        pixels = np.stack([view.pixels for view in views])
+        patches, k = self.dino(pixels), self.settings.regions
+        parts = torch.from_numpy(np.stack([view.parts for view in views])).flatten(1, 2).float()
+        covered = torch.from_numpy(np.stack([view.covered for view in views]))
+        images, coherence = torch.from_numpy(pixels), self.settings.coherence
+        labels = []
+        for seed in range(seeds):
+            found = find_regions(images, patches.tokens, patches.attention, k, coherence, seed)
+            holds = (one_hot(found.labels, k).float().transpose(1, 2) @ parts).clamp_max(1)
+            if located:
+                chosen = Regions(*(column[located] for column in vars(found).values()))
+                holds[located] = self.labeller.locate(pixels[located], chosen)
+            rows = Rows(patches.cls, found.features, found.background, holds, covered)
+            self.table.append(indices, rows)
+            labels.append(found.labels)
+        return labels[0].reshape(len(views), *views[0].parts.shape[:2])

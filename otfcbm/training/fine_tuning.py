@@ -1,0 +1,81 @@
+"""f-CBM's last stage: the encoders train too, at a small learning rate."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from otfcbm.encoders.dino import normalised_pixels
+from otfcbm.encoders.hub import LOADING, fetch, fingerprint
+from otfcbm.encoders.precision import default_device
+from otfcbm.encoders.sentence import SentenceEncoder
+from otfcbm.method.network import Inputs
+from otfcbm.model import Model
+from otfcbm.progress import Track
+from otfcbm.settings import Settings
+from otfcbm.training.calibration import calibrate
+from otfcbm.training.encoding import encode_dataset
+from otfcbm.training.objective import Objective
+from otfcbm.training.targets import Batch, Examples
+from otfcbm.training.views import plain_view
+
+ENCODER_RATE = 1e-5
+NETWORK_RATE = 1e-4
+BATCH_SIZE = 16
+
+
+def fine_tune(
+    model: Model, examples: Examples, settings: Settings, workspace: Path, track: Track
+) -> tuple[Model, Examples]:
+    """A model that owns its tuned encoders, and the examples as those encoders see them."""
+    training, _ = examples.training_and_validation(settings)
+    dataset, device = examples.dataset, default_device()
+    encoders: dict[str, Any] = {}
+    if dataset.has_images:
+        from transformers import AutoModel
+
+        with LOADING:
+            encoders["image_encoder"] = AutoModel.from_pretrained(fetch(settings.image_encoder))
+    if dataset.has_text:
+        encoders["sentence_encoder"] = SentenceEncoder(settings.sentence_encoder)
+    tuned = torch.nn.ModuleDict(encoders).to(device).requires_grad_(True).train()
+    objective = Objective(model.network, settings).to(device).requires_grad_(True).train()
+    optimiser = torch.optim.AdamW(
+        [{"params": tuned.parameters(), "lr": ENCODER_RATE}, {"params": objective.parameters()}],
+        lr=NETWORK_RATE,
+    )
+
+    random = np.random.default_rng(settings.seed)
+    steps = settings.fine_tune_epochs * math.ceil(len(training) / BATCH_SIZE)
+    for _ in track(range(steps), "Fine-tuning"):
+        positions = training.draw(BATCH_SIZE, random)
+        records = [dataset.records[training.indices[position]] for position in positions]
+        summaries = []
+        if dataset.has_images:
+            pixels = np.stack([plain_view(record, settings.side, 0).pixels for record in records])
+            output = encoders["image_encoder"](normalised_pixels(pixels).to(device))
+            summaries.append(output.last_hidden_state[:, 0])
+        if dataset.has_text:
+            summaries.append(encoders["sentence_encoder"]([r.text for r in records]).to(device))
+        known = training.batch(positions, device)
+        batch = Batch(Inputs(torch.cat(summaries, 1)), known.labels, known.shares)
+        optimiser.zero_grad()
+        objective(batch, 1.0, False)[0].backward()
+        optimiser.step()
+
+    for role, encoder in encoders.items():
+        encoder.save_pretrained(workspace / role)
+    settings = settings.changed({role: str(workspace / role) for role in encoders})
+    config = model.config.model_copy(
+        update={
+            "architecture": settings.architecture,
+            "own_encoders": tuple(encoders),
+            "fingerprints": {role: fingerprint(workspace / role) for role in encoders},
+        }
+    )
+    network = model.network.cpu().eval().requires_grad_(False)
+    examples = encode_dataset(dataset, settings, track=track)
+    statistics = calibrate(network, *examples.training_and_validation(settings))
+    return Model(config, network, statistics), examples

@@ -1,0 +1,134 @@
+"""The losses of both stages, and their balance."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
+
+from otfcbm.method.flow import sample_flow
+from otfcbm.method.inverse_ot import annotated_plan, plan_divergence, printed_divergence
+from otfcbm.method.leakage import leakage_loss, leakage_weight
+from otfcbm.method.network import Detection, Grounding, Network
+from otfcbm.settings import Settings
+from otfcbm.training.targets import Batch
+
+LOSSES = ("class", "concept", "grounding", "stray", "transport", "flow", "leakage")
+MOMENTUM = 0.98
+LABEL_SMOOTHING = 0.02
+# These losses are costly, and a part of the batch or of the concepts estimates them well.
+PLANS_A_STEP = 12
+PAIRS_A_PLAN = 24
+LEAKAGE_CONCEPTS = 96
+
+
+class Objective(nn.Module):
+    """Each loss is divided by its running mean, so the weights say how much each one matters."""
+
+    running: Tensor
+
+    def __init__(self, network: Network, settings: Settings) -> None:
+        super().__init__()
+        self.network, self.settings = network, settings
+        self.register_buffer("running", torch.zeros(len(LOSSES)))
+
+    def forward(
+        self, batch: Batch, progress: float, cost_stage: bool
+    ) -> tuple[Tensor, dict[str, float]]:
+        """The total loss, and its unscaled terms. `progress` goes from 0 to 1 over the stage."""
+        settings, grounding = self.settings, self.network.grounding
+        if cost_stage:
+            assert grounding is not None and batch.inputs.regions is not None
+            loss = self._transport(grounding, grounding.embed(batch.inputs.regions), batch)[0]
+            return loss, {"transport": loss.item()}
+
+        weights = {
+            "class": 1.0,
+            "concept": settings.concept_weight,
+            "grounding": settings.grounding_weight,
+            "stray": settings.stray_weight,
+            "transport": settings.transport_weight,
+            "flow": settings.flow_weight,
+            "leakage": settings.leakage_weight * leakage_weight(progress),
+        }
+        losses = self._joint_losses(batch)
+        total = settings.smoothness * self.network.head.roughness()
+        for name, loss in losses.items():
+            mean = self.running[LOSSES.index(name)]
+            mean.lerp_(loss.detach(), 1 - MOMENTUM if mean > 0 else 1.0)
+            total = total + weights[name] * loss / mean.clamp_min(1e-6)
+        return total, {name: loss.item() for name, loss in losses.items()}
+
+    def _joint_losses(self, batch: Batch) -> dict[str, Tensor]:
+        settings, grounding = self.settings, self.network.grounding
+        found = self.network.detect(batch.inputs)
+        logits = self.network.head(self._edited(found.activations, batch.truth))
+        losses = {
+            "class": cross_entropy(logits, batch.labels, label_smoothing=LABEL_SMOOTHING),
+            "concept": self._concept_loss(found, batch),
+        }
+        if settings.leakage_weight:
+            chosen = torch.randperm(batch.shares.shape[1])[:LEAKAGE_CONCEPTS]
+            losses["leakage"] = leakage_loss(
+                found.activations[:, chosen], batch.truth[:, chosen], batch.labels
+            )
+        if grounding is None or found.x is None or batch.support is None:
+            return losses
+        if settings.grounding_weight:
+            losses |= self._location_losses(found, batch.support, batch.truth)
+        if settings.transport_weight or settings.flow_weight:
+            x = found.x[:PLANS_A_STEP]
+            losses["transport"], log_plan = self._transport(grounding, x, batch)
+            if settings.scoring == "flow":
+                condition = self.network.condition(batch.inputs.summary[: len(x)])
+                sample = sample_flow(
+                    grounding.field, x, grounding.concepts, condition, log_plan, PAIRS_A_PLAN
+                )
+                losses["flow"] = sample.squared_error.mean()
+        return losses
+
+    def _edited(self, activations: Tensor, truth: Tensor) -> Tensor:
+        """Set some concepts to their true values, so that the head obeys the sliders."""
+        if self.settings.independent:
+            return truth
+        # Rounding some examples keeps the head from leaning on the activations' fine detail.
+        rounded = torch.rand_like(activations[:, :1]) < self.settings.rounded_share
+        activations = activations + rounded * (activations.round() - activations).detach()
+        rates = torch.rand_like(activations[:, :1]) * 2 * self.settings.edit_share
+        return torch.where(torch.rand_like(activations) < rates, truth, activations)
+
+    def _concept_loss(self, found: Detection, batch: Batch) -> Tensor:
+        targets = torch.lerp(batch.truth, batch.shares, self.settings.soft_labels)
+        weights = torch.ones_like(targets)
+        if batch.support is not None and batch.covered is not None:
+            targets = targets.masked_fill(batch.covered, 0)
+            annotated = batch.support.amax((1, 2))[:, None] > 0
+            out_of_sight = annotated & (batch.support.amax(1) == 0) & ~batch.covered
+            weights[out_of_sight & (batch.truth > 0)] = self.settings.hidden_weight
+        return binary_cross_entropy_with_logits(found.logits, targets, weights)
+
+    def _location_losses(
+        self, found: Detection, support: Tensor, truth: Tensor
+    ) -> dict[str, Tensor]:
+        """A true concept should peak on its part, and stay quiet everywhere else."""
+        logits = self.network.readout.region_logits(found.scores)
+        counted = truth * (support.amax(1) > 0)
+        on_part = (logits.log_softmax(1) + support.clamp_min(1e-12).log()).logsumexp(1)
+        elsewhere = (softplus(logits) * (1 - support)).sum(1)
+        count = counted.sum().clamp_min(1)
+        return {
+            "grounding": -(on_part * counted).sum() / count,
+            "stray": (elsewhere * counted).sum() / count,
+        }
+
+    def _transport(self, grounding: Grounding, x: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The inverse-OT loss and the solved log-plan, for the batch's first len(x) images."""
+        assert batch.inputs.background is not None and batch.support is not None
+        background, support = batch.inputs.background[: len(x)], batch.support[: len(x)]
+        cost = grounding.cost(x, grounding.concepts)
+        log_plan = grounding.transport(cost, background).log_plan
+        # Without locations only the concepts' masses are known; the plan keeps its own regions.
+        unlocated = support.amax((1, 2), keepdim=True) == 0
+        support = torch.where(unlocated, log_plan.detach().softmax(1), support)
+        annotated = annotated_plan(support, batch.truth[: len(x)])
+        if self.settings.inverse_ot_loss == "printed":
+            return printed_divergence(annotated, log_plan, cost), log_plan
+        return plan_divergence(annotated, log_plan), log_plan

@@ -1,0 +1,149 @@
+"""The training loop: the inverse-OT stage, then everything together."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch import Tensor
+
+from otfcbm.files import atomic_file
+from otfcbm.method.network import Network
+from otfcbm.progress import Track, untracked
+from otfcbm.settings import Settings
+from otfcbm.training.objective import Objective
+from otfcbm.training.targets import Examples
+
+STATISTICS_SAMPLE = 512
+LOG_FILE = "training_log.csv"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    network: Network
+    log: pd.DataFrame  # the mean of each loss, a row an epoch
+
+
+def fit(
+    examples: Examples,
+    embeddings: Tensor | None,
+    settings: Settings,
+    theta: Tensor | None = None,
+    workspace: Path | None = None,
+    track: Track = untracked,
+) -> Fitted:
+    """Train a network. `embeddings` [M, T] are the concepts', for a model with regions.
+
+    `theta` [18] is a cost to start from. With a `workspace`, every epoch is logged and
+    checkpointed there, and a killed run continues to the very result that it would have reached.
+    """
+    accelerator = Accelerator(
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)]
+    )
+    torch.manual_seed(settings.seed)
+    network = _new_network(examples, embeddings, settings)
+    if theta is not None and network.grounding is not None:
+        network.grounding.cost.theta.data.copy_(theta)
+    objective = Objective(network, settings)
+    optimiser = _optimiser(network, settings)
+    shared, optimiser = accelerator.prepare(objective, optimiser)
+
+    steps = math.ceil(len(examples) / settings.batch_size / accelerator.num_processes)
+    steps = max(steps, math.ceil(settings.min_steps / settings.epochs))
+    cost_epochs = settings.cost_epochs if settings.has_regions else 0
+    checkpoint = workspace and workspace / f"{_run_key(examples, settings, steps)}.pt"
+    log: list[dict[str, Any]] = []
+    if checkpoint and checkpoint.exists():
+        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        objective.load_state_dict(state["objective"])
+        optimiser.load_state_dict(state["optimiser"])
+        log = state["log"]
+
+    for epoch in track(range(len(log), cost_epochs + settings.epochs), "Training"):
+        cost_stage = epoch < cost_epochs
+        first, length = (0, cost_epochs) if cost_stage else (cost_epochs, settings.epochs)
+        random = np.random.default_rng([settings.seed, epoch, accelerator.process_index])
+        torch.manual_seed(int(random.integers(2**31)))
+        if epoch == cost_epochs:
+            _start_readout(network, examples, accelerator.device)
+        shared.train()
+        sums: dict[str, float] = defaultdict(float)
+        for step in range(steps):
+            progress = (epoch - first + (step + 0.5) / steps) / length
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * _one_cycle(progress)
+            positions = examples.draw(settings.batch_size, random)
+            batch = examples.batch(positions, accelerator.device, random)
+            loss, terms = shared(batch, progress, cost_stage)
+            optimiser.zero_grad()
+            accelerator.backward(loss)
+            if network.grounding is not None and cost_epochs and not cost_stage:
+                network.grounding.cost.theta.grad = None  # Frozen once inverse OT has fitted it.
+            accelerator.clip_grad_norm_(network.parameters(), 5.0)
+            optimiser.step()
+            for name, value in terms.items():
+                sums[name] += value / steps
+        log.append({"epoch": epoch + 1, "stage": "cost" if cost_stage else "joint", **sums})
+        if checkpoint and accelerator.is_main_process:
+            with atomic_file(checkpoint) as scratch:
+                states = {"objective": objective.state_dict(), "optimiser": optimiser.state_dict()}
+                torch.save(states | {"log": log}, scratch)
+            pd.DataFrame(log).to_csv(checkpoint.with_name(LOG_FILE), index=False)
+    return Fitted(network.cpu().eval().requires_grad_(False), pd.DataFrame(log))
+
+
+def _sample_positions(examples: Examples, count: int) -> list[int]:
+    return np.random.default_rng(0).permutation(len(examples))[:count].tolist()
+
+
+@torch.no_grad()
+def _new_network(examples: Examples, embeddings: Tensor | None, settings: Settings) -> Network:
+    sample = examples.batch(_sample_positions(examples, STATISTICS_SAMPLE))
+    text_width = 0 if embeddings is None else embeddings.shape[1]
+    summary, classes = sample.inputs.summary, len(examples.dataset.classes)
+    network = Network(settings, summary.shape[1], text_width, sample.shares.shape[1], classes)
+    network.standardise.fit(summary)
+    if network.grounding is not None:
+        assert embeddings is not None and sample.inputs.regions is not None
+        network.grounding.set_concepts(embeddings)
+        network.grounding.standardise.fit(sample.inputs.regions)
+    return network
+
+
+@torch.no_grad()
+def _start_readout(network: Network, examples: Examples, device: torch.device) -> None:
+    sample = examples.batch(_sample_positions(examples, 64), device)
+    network.eval().readout.start_from(network.detect(sample.inputs).scores, sample.truth.mean(0))
+
+
+def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
+    rate = settings.learning_rate
+    matrices = [p for p in network.detector.parameters() if p.ndim > 1]
+    others = [p for p in network.detector.parameters() if p.ndim == 1]
+    groups: list[dict[str, Any]] = [
+        {"params": matrices, "peak": rate, "weight_decay": settings.weight_decay},
+        {"params": others, "peak": rate},
+        # These start at zero and have several units to travel.
+        {"params": [*network.readout.parameters(), *network.head.parameters()], "peak": 3 * rate},
+    ]
+    return torch.optim.AdamW(groups, weight_decay=0, fused=True)
+
+
+def _one_cycle(progress: float) -> float:
+    return min(progress / 0.1, (1 + math.cos(math.pi * progress)) / 2)
+
+
+def _run_key(examples: Examples, settings: Settings, steps: int) -> str:
+    """Changes with anything that would change the result, so no stale checkpoint is resumed."""
+    dataset, digest = examples.dataset, examples.table.digest.copy()
+    assert dataset.concepts is not None
+    digest.update(repr((settings, steps, dataset.concepts.names, examples.indices)).encode())
+    digest.update(examples.labels.tobytes() + dataset.concepts.parts.tobytes())
+    for index in examples.indices:
+        digest.update(dataset.concept_labels([dataset.records[index]]).tobytes())
+    return digest.hexdigest()[:16]
