@@ -1,0 +1,66 @@
+// The server sends the outcome at every position of the slider under the pointer, so a drag
+// only looks them up. The edit itself is sent on release, or when the hand rests.
+
+const REST_MS = 150;
+let drag = null, resting;
+
+const conceptOf = (slider) => Number(slider.dataset.concept);
+
+function showDrag() {
+  if (!drag) {
+    const plot = document.querySelector('[data-plot="curves"]')?._fullLayout;
+    if (plot) moveMarker(plot.shapes[0].x0);
+    return false;
+  }
+  const value = Number(drag.slider.value), concept = conceptOf(drag.slider);
+  const row = drag.slider.closest(".concept");
+  row.classList.add("edited");
+  row.querySelector(".value").textContent = value.toFixed(2);
+  if (panels.get("curves")?.data === concept) moveMarker(value);
+
+  const sweep = panels.get("sweep")?.data;
+  if (sweep?.concept !== concept) return false;
+  const lines = document.querySelectorAll("#panel-prediction .class");
+  sweep.steps[Math.round(value * 100)].forEach(([label, probability, text], place) => {
+    const [name, before, beforeText] = sweep.classes[label], line = lines[place];
+    if (!line) return;
+    line.querySelector(".name").textContent = name;
+    line.querySelector(".now").textContent = text;
+    line.querySelector(".was").textContent = `was ${beforeText}`;
+    line.style.setProperty("--now", probability);
+    line.style.setProperty("--was", before);
+    line.parentNode.classList.add("changed");
+  });
+  return true;
+}
+
+function onSlider(type, handler) {
+  document.addEventListener(type, ({ target }) => target.dataset?.concept && handler(target), true);
+}
+
+function announce(slider) {
+  if (!drag && panels.get("sweep")?.data?.concept !== conceptOf(slider)) act("hover", conceptOf(slider));
+}
+
+function sendEdit(slider) {
+  clearTimeout(resting);
+  act("edit", conceptOf(slider), Number(slider.value));
+}
+
+function release(slider) {
+  if (drag?.slider !== slider || drag.released) return;
+  drag.released = true;
+  sendEdit(slider);
+}
+
+onSlider("pointerover", announce);
+onSlider("focus", announce);
+onSlider("input", (slider) => {
+  if (drag?.slider !== slider) act("pick_concept", conceptOf(slider));
+  drag = { slider, released: false };
+  clearTimeout(resting);
+  if (showDrag()) resting = setTimeout(sendEdit, REST_MS, slider);
+  else sendEdit(slider);
+});
+// A drag that ends where it began fires no change event.
+for (const type of ["change", "pointerup", "pointercancel", "blur"]) onSlider(type, release);

@@ -1,0 +1,1 @@
+"""Timings of every interface, beside a plain build timed in the same run."""

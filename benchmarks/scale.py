@@ -1,0 +1,80 @@
+"""Training and explaining at ImageNet's size, on made-up features."""
+
+import resource
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import otfcbm
+from benchmarks.timing import Result, medians
+from otfcbm.data.records import Concepts, Dataset, Record
+from otfcbm.method.regions import EXTRA_FEATURES
+from otfcbm.model import Model
+from otfcbm.progress import chunks
+from otfcbm.settings import Settings
+from otfcbm.training.calibration import calibrate
+from otfcbm.training.table import Rows, Table
+from otfcbm.training.targets import Examples
+from otfcbm.training.trainer import fit
+
+# Classes, concepts, and images of each class.
+SIZES = ((127, 186, 30), (127, 186, 300), (1000, 4751, 3))
+WIDTH = 768
+STEPS = 12
+
+
+def time_scale(photos: dict[str, Path]) -> Iterator[Result]:
+    for size in SIZES:  # Each in a new process, so that its peak memory is its own.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            yield from pool.submit(_measure, photos["small photo"], *size).result()
+
+
+def _measure(photo: Path, classes: int, m: int, each: int) -> list[Result]:
+    settings = Settings().changed({"epochs": 1, "cost_epochs": 0, "min_steps": 1})
+    examples = _made_up(classes, m, each, settings.regions)
+    random = np.random.default_rng(0)
+    some = examples.only(random.permutation(len(examples))[: STEPS * settings.batch_size].tolist())
+    start = time.perf_counter()
+    network = fit(some, torch.randn(m, WIDTH), settings).network
+    step = 1000 * (time.perf_counter() - start) / STEPS
+
+    names, keys = examples.dataset.classes, tuple(f"concept {j}" for j in range(m))
+    changes = {"classes": names, "class_keys": names, "concepts": keys, "concept_keys": keys}
+    changes["concept_groups"] = ("",) * m
+    config = otfcbm.load("birds").config.model_copy(
+        update=changes | {"architecture": settings.architecture}
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        statistics = calibrate(network, some, some.only(range(64)))
+        otfcbm.save(Model(config, network, statistics), folder)
+        e = otfcbm.load(folder).explain(photo)
+    (edit,) = medians(lambda: e.edit({0: 1.0}).probabilities)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    size = f"{classes:,} classes, {m:,} concepts, {len(examples):,} images"
+    return [
+        Result("Scale", f"training step, {size}", step),
+        Result("Scale", f"edit, {size}", edit),
+        Result("Scale", f"peak memory to train and open, {size}", peak, "GB"),
+    ]
+
+
+def _made_up(classes: int, m: int, each: int, k: int) -> Examples:
+    records = [Record(label) for label in range(classes) for _ in range(each)]
+    names, keys = tuple(f"class {c}" for c in range(classes)), [f"concept {j}" for j in range(m)]
+    shares = (torch.rand(classes, m) < 0.1).float().numpy()
+    table = Table(len(records))
+    for indices in chunks(range(len(records)), 64):
+        n = len(indices)
+        regions, holds = torch.randn(n, k, WIDTH + EXTRA_FEATURES), torch.rand(n, k, m)
+        rows = Rows(
+            torch.randn(n, WIDTH), regions, torch.rand(n, k) < 0.4, holds, torch.zeros(n, m)
+        )
+        table.append(indices, rows)
+    dataset = Dataset("made-up", records, names, names, Concepts.plain(keys, keys), shares)
+    return Examples(dataset, table, range(len(records)))

@@ -1,0 +1,280 @@
+import csv
+import io
+import json
+import shutil
+import zipfile
+
+import pytest
+from PIL import Image
+
+import otfcbm
+from otfcbm.model import Model
+from otfcbm.paths import asset
+from tests.data.test_images import BAD_FILES, turned
+from tests.page.driver import PATIENCE
+from visualization.dashboard.options import Options
+from visualization.dashboard.server import running
+from visualization.figures.templates import percent
+
+PELICAN = asset("examples", "pelican.png")
+VIEWS = {
+    "Transport plan": '[data-plot="bases"] svg',
+    "Velocity alignment": '[data-plot="flow"] svg',
+    "Response curves": '[data-plot="curves"] svg',
+    "Why": '[data-plot="waterfall"] svg',
+    "Checks": "#panel-deletion table",
+    "Dataset": "#panel-compare button",
+    "Model": "#panel-card p",
+    "Export": "#panel-export button",
+}
+
+
+def test_it_opens_explained_and_every_view_draws(tab):
+    assert tab.prediction == "Mallard"
+    assert tab.page.locator("[data-concept]").count() == 186
+    for name, drawn in VIEWS.items():
+        tab.view(name, drawn)
+    assert tab.page.locator(".problem").count() == 0
+
+
+def test_upload_a_photo_and_see_where_its_concepts_are(tab, birds):
+    tab.upload(PELICAN)
+    assert tab.prediction == "White Pelican"
+    heatmaps = set()
+    for concept in ("orange bill", "white belly"):
+        tab.slider(concept)
+        tab.press(concept)
+        heatmaps.add(tab.picture("photo"))
+    assert len(heatmaps) == 2
+
+    e = birds.explain(PELICAN)
+    region = e.alignment[:, birds.concept_index("orange bill")].argmax() + 1
+    tab.page.locator("#panel-regions").get_by_role(
+        "button", name=f"Region {region}", exact=True
+    ).first.click()
+    tab.settle()
+    assert "orange bill" in tab.text("#panel-regions .rows")
+    tab.click_at("photo", 0.8, 0.15)
+    assert "background" in tab.text("#panel-regions h3")
+
+
+def test_swap_the_background_and_every_view_follows(tab, monkeypatch, tmp_path):
+    before = {panel: tab.picture(panel) for panel in ("photo", "regions")}
+    tab.press("Replaced")
+    after = {panel: tab.picture(panel) for panel in before}
+    assert all(after[panel] != before[panel] for panel in before)
+    assert tab.prediction == "Mallard"
+    with monkeypatch.context() as patch:
+        patch.setattr(Model, "explain", None)  # A repeated toggle recomputes nothing.
+        for button, expected in (("Original", before), ("Replaced", after)):
+            tab.press(button)
+            assert tab.picture("photo") == expected["photo"]
+
+    tab.view("Background", "#panel-swap table")
+    assert "Concepts that moved most" in tab.text("#panel-swap")
+    swaps = {tab.picture("swap")}
+    for fill in ("Colour", "Blur"):
+        tab.page.locator("#panel-backdrop").get_by_role("button", name=fill).click()
+        tab.settle()
+        swaps.add(tab.picture("swap"))
+    tab.page.locator("#panel-backdrop").get_by_role("button", name="Picture").click()
+    tab.upload(asset("examples", "cup.jpg"), "picture")
+    swaps.add(tab.picture("swap"))
+    assert len(swaps) == 4
+
+    mask = tab.picture("cutout")
+    tab.press("Click cuts")
+    tab.click_at("cutout", 0.72, 0.2)
+    assert tab.picture("cutout") != mask
+    tab.press("Undo")
+    assert tab.picture("cutout") == mask
+
+
+def test_the_prediction_follows_a_drag_and_ends_on_the_last_value(tab, mallard):
+    tab.view("Response curves", VIEWS["Response curves"])
+    tab.view("Why", VIEWS["Why"])
+    tab.press("to the sliders")
+    flip = mallard.counterfactual(mallard.ranking[1])
+    edited, concept = mallard.edit(flip), next(iter(flip))
+    assert tab.prediction == edited.prediction != "Mallard"
+    assert tab.page.locator(".concept.edited").count() == len(flip)
+
+    tab.view("Response curves", VIEWS["Response curves"])
+    slider, mouse = tab.slider(concept), tab.page.mouse
+    place = slider.bounding_box()
+    mouse.move(place["x"] + place["width"] / 2, place["y"] + 10)
+    mouse.down()
+    tab.settle()
+    shown, markers = set(), set()
+    tab.page.route("**/component_server/", lambda route: route.abort())  # No server mid-drag.
+    for share in (0.02, 0.98, 0.3, 0.7):
+        mouse.move(place["x"] + place["width"] * share, place["y"] + 10)
+        expected = edited.edit({concept: float(slider.input_value())})
+        assert (tab.prediction, tab.text(".class .now")) == (
+            expected.prediction,
+            percent(expected.probabilities.max()),
+        )
+        shown.add(tab.text(".classes"))
+        markers.add(tab.page.locator(".shapelayer path").first.bounding_box()["x"])
+    assert len(shown) > 1
+    assert len(markers) == 4
+    tab.page.unroute("**/component_server/")
+    mouse.up()
+    tab.settle()
+    slider.press("ArrowLeft")
+    tab.settle()
+    tab.view("Export", VIEWS["Export"])
+    assert json.loads(tab.download("Numbers (JSON)"))["edits"][concept] == float(
+        slider.input_value()
+    )
+
+    tab.press(f"Reset {concept}")
+    assert tab.page.locator(".concept.edited").count() == 0
+    tab.press("Reset all")
+    assert (tab.prediction, tab.page.locator(".changed").count()) == ("Mallard", 0)
+
+
+def test_the_plan_is_solved_again_as_its_controls_move(tab, mallard):
+    tab.view("Transport plan", VIEWS["Transport plan"])
+    tab.page.get_by_label("number input for λ_bg").fill("4")
+    mass = mallard.solve_plan(lambda_bg=4).mass[mallard.background].sum()
+    tab.page.wait_for_selector(f".solved:has-text('regions send {mass:.3f}')")
+    assert "no part in the prediction" in tab.text("#panel-plan")
+
+
+def test_a_drawn_box_replaces_the_found_one(tab):
+    place, mouse = tab.page.locator("#panel-photo .stage").bounding_box(), tab.page.mouse
+    before = tab.picture("photo")
+    mouse.move(place["x"] + 20, place["y"] + 20)
+    mouse.down()
+    mouse.move(place["x"] + 200, place["y"] + 200)
+    mouse.up()
+    tab.settle()
+    assert tab.picture("photo") != before
+    tab.press("Undo my box")
+    assert tab.picture("photo") == before
+
+
+def test_bad_files_get_a_message_and_lose_nothing(tab, tmp_path):
+    tab.slider("blue wing").fill("1")
+    tab.settle()
+    before = tab.text("#panel-prediction")
+    for cause, content in (BAD_FILES | {"50 MB": bytes(50_000_001)}).items():
+        (tmp_path / "bad.jpg").write_bytes(content)
+        tab.upload(tmp_path / "bad.jpg")
+        assert cause in tab.text(".notice")
+        assert tab.text("#panel-prediction") == before
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "TIFF", "JPEG"])
+def test_a_phones_photo_is_upright(tab, birds, tmp_path, kind):
+    clean = birds.explain(PELICAN).image
+    (tmp_path / "снимок.HEIC").write_bytes(turned(Image.fromarray(clean), 6, kind))
+    tab.upload(tmp_path / "снимок.HEIC")
+    place = tab.page.locator("#panel-photo .stage").bounding_box()
+    assert tab.prediction == "White Pelican"
+    assert place["width"] > place["height"]
+
+
+def test_no_subject_asks_for_a_click(tab, tmp_path):
+    Image.new("RGB", (80, 60), "teal").save(tmp_path / "flat.png")
+    tab.upload(tmp_path / "flat.png")
+    assert "Unfamiliar" in tab.text("#panel-prediction")
+    tab.press("Replaced")
+    assert "found no subject" in tab.text(".notice")
+
+
+def test_exports_and_saved_edits(tab, tmp_path):
+    exif = Image.Exif()
+    exif.get_ifd(0x8825)[27] = b"my-secret-place"
+    Image.open(asset("examples", "nuthatch.jpg")).save(tmp_path / "tagged.jpg", exif=exif)
+    tab.upload(tmp_path / "tagged.jpg")
+    tab.slider("blue wing").fill("0.5")
+    tab.view("Export", VIEWS["Export"])
+    starts = {"(HTML)": b"<!doctype", "(PNG)": b"\x89PNG", "(SVG)": b"<?xml", "(PDF)": b"%PDF"}
+    for name, start in starts.items():
+        content = tab.download(name)
+        assert content.lstrip().startswith(start)
+        assert b"my-secret-place" not in content
+    with tab.page.expect_download() as started:
+        tab.page.locator('[data-download="edits.json"]').click()
+    tab.press("Reset all")
+    tab.upload(started.value.path(), "edits")
+    assert tab.slider("blue wing").input_value() == "0.5"
+
+
+def test_nothing_overflows_a_phone(open_tab, server):
+    tab = open_tab(server[0], width=390, height=844)
+    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_names_stay_text(open_tab, birds, tmp_path):
+    marked = "=<b>${7*7}</b>*a*%{x}$^$"
+    changes = {
+        key: tuple(f"{marked}{i}" for i in range(len(getattr(birds, key))))
+        for key in ("classes", "concepts")
+    }
+    config = birds.config.model_copy(update=changes | {"name": marked})
+    otfcbm.save(Model(config, birds.network, birds.statistics), tmp_path / "model")
+    photo = shutil.copy(PELICAN, tmp_path / "<i>${7*7}.png")
+    with running(Options(models=[str(tmp_path / "model")])) as (url, _):
+        tab = open_tab(url)
+        tab.upload(photo)
+        assert tab.text(".caption") == "<i>${7*7}.png"
+        assert tab.prediction.startswith(marked)
+        assert tab.text(".concept .name").startswith(marked)
+        tab.view("Response curves", VIEWS["Response curves"])
+        assert tab.page.locator(".legendtext").last.text_content().startswith(marked)
+        tab.view("Export", VIEWS["Export"])
+        assert b"<b>${" not in tab.download("(HTML)")
+        rows = list(csv.reader(io.StringIO(tab.download("(CSV)").decode("utf-8-sig"))))
+        assert rows[1][0] == f"'{marked}0"
+
+
+def test_the_dataset_view_opens_errors_and_replays_a_fix(open_tab, tmp_path):
+    for name, photo in (("Mallard", "mallard"), ("Gadwall", "pelican")):
+        for split in ("train", "test"):
+            (tmp_path / "data" / split / name).mkdir(parents=True)
+            shutil.copy(asset("examples", f"{photo}.png"), tmp_path / "data" / split / name)
+    with running(Options(data=tmp_path / "data")) as (url, _):
+        tab = open_tab(url)
+        tab.view("Dataset", "#panel-dataset .card")
+        assert "50.0% of the 2" in tab.text("#panel-dataset")
+        tab.press("Pin this one")
+        tab.press("Gadwall → White Pelican")
+        assert tab.text("#panel-prediction h3") == "Why White Pelican, not Gadwall"
+        tab.press("Pin this one")
+        assert "Largest differences" in tab.text("#panel-compare")
+        tab.view("Why", VIEWS["Why"])
+        tab.press("to the sliders")
+        tab.view("Dataset", ".outcome")
+        assert tab.text(".outcome").startswith("Fixes 1")
+        zipfile.ZipFile(io.BytesIO(tab.download("Save as a new model"))).extractall(tmp_path)
+    assert (
+        otfcbm.load(tmp_path / "fixed").explain(PELICAN, box=(0, 0, 1, 1)).prediction == "Gadwall"
+    )
+
+
+def test_train_on_a_zip_then_open_and_download_the_model(tab, class_folders, tmp_path):
+    tab.view("Train", "#panel-train textarea")
+    tab.upload(shutil.make_archive(tmp_path / "photos", "zip", class_folders), "archive")
+    tab.page.locator("#panel-train textarea").fill("red colour\ngreen colour\nblue colour")
+    start = tab.page.get_by_role("button", name="Start training")
+    start.click()
+    tab.press("Cancel")
+    start.click()
+    tab.page.get_by_label("Search the concepts").fill("blue wing")
+    tab.page.get_by_role("slider", name="blue wing").fill("1")
+    tab.page.wait_for_selector("button:has-text('Reset all (1)')")
+    assert tab.page.get_by_role("button", name="Cancel").is_visible()
+
+    tab.page.wait_for_selector('[data-download="trained"]', timeout=2 * PATIENCE)
+    tab.upload(class_folders / "синий/0.png")
+    assert tab.prediction == "синий"
+    assert "Model-labelled" in tab.text(".concept.heading")
+    zipfile.ZipFile(io.BytesIO(tab.download("Download the model"))).extractall(tmp_path)
+    assert otfcbm.load(tmp_path / "my-model").concepts == [
+        "red colour",
+        "green colour",
+        "blue colour",
+    ]

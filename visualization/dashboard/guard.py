@@ -1,0 +1,84 @@
+"""What the server refuses, whatever Gradio would do with it."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+# Gradio's other routes serve files, fetch addresses or report on use. Nothing here needs them.
+API_ROUTES = re.compile(
+    r"/gradio_api/(component_server|upload|upload_progress|info|startup-events|app_id|login_check"
+    r"|user|token|cancel|reset|queue/\w+|(heartbeat|run|call)/[\w/-]+)/?"
+)
+CLOSED_ROUTES = ("/monitoring", "/run-history", "/runs")
+FILE_ROUTES = ("/gradio_api/upload", "/gradio_api/component_server")
+MAX_JSON_BYTES = 2_000_000
+# The browser itself then refuses to contact any other host.
+CONTENT_POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'"
+
+
+class Guard:
+    """Middleware: only the routes that we use, and no file inputs but the caller's uploads."""
+
+    def __init__(self, app: ASGIApp, uploads: Path) -> None:
+        self.app, self.uploads = app, uploads
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        request, path = Request(scope, receive), scope["path"]
+        if path.startswith(CLOSED_ROUTES) or (
+            path.startswith("/gradio_api") and not API_ROUTES.fullmatch(path)
+        ):
+            return await _refusal(403, "This server does not offer that.")(scope, receive, send)
+
+        is_multipart = request.headers.get("content-type", "").startswith("multipart/form-data")
+        if request.method == "POST" and not (is_multipart and path.rstrip("/") in FILE_ROUTES):
+            body = b""
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_JSON_BYTES:
+                    return await _refusal(413, "The request is too large.")(scope, receive, send)
+            if not all(map(self._is_upload, _named_files(body))):
+                message = "Upload the file itself. This server opens no address or path."
+                return await _refusal(403, message)(scope, receive, send)
+            receive = _replaying(body, receive)
+
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Content-Security-Policy"] = CONTENT_POLICY
+            await send(message)
+
+        await self.app(scope, receive, send_with_policy)
+
+    def _is_upload(self, name: Any) -> bool:
+        path = Path(str(name))
+        return path.is_relative_to(self.uploads) and ".." not in path.parts
+
+
+def _refusal(status: int, message: str) -> JSONResponse:
+    return JSONResponse({"detail": message, "error": message}, status)
+
+
+def _named_files(body: bytes) -> Iterator[Any]:
+    objects: list[dict[str, Any]] = []
+    with suppress(ValueError, RecursionError):  # If it is not JSON, Gradio finds no file either.
+        json.loads(body, object_hook=objects.append)
+    # A number under "path" is a concept of that name being edited.
+    return (one["path"] for one in objects if isinstance(one.get("path"), str))
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

@@ -1,0 +1,66 @@
+"""What all visitors share: the models, the examples, the data set and the work queue."""
+
+import contextlib
+import tempfile
+import threading
+from pathlib import Path
+
+from otfcbm.data.readers import read_dataset
+from otfcbm.encoders.finder import FINDER
+from otfcbm.encoders.hub import fetch
+from otfcbm.encoders.sam import Sam, shared_sam
+from otfcbm.errors import InputError
+from otfcbm.model import Model
+from otfcbm.storage import bundled_models, load_model
+from visualization.dashboard.options import Options
+from visualization.dashboard.sources import Example, bundled_examples, folder_examples
+from visualization.dashboard.work import Memo, Workshop
+
+
+class House:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        others = [name for name in bundled_models() if name not in options.models]
+        self.models = [load_model(source) for source in (*options.models, *others)]
+        self.examples = (
+            folder_examples(options.examples) if options.examples else bundled_examples()
+        )
+        self.dataset = read_dataset(options.data) if options.data else None
+        self.workshop = Workshop()
+        self.example_memo = Memo(self.workshop, size=32)
+        self.survey_progress = ""
+        # A survey takes minutes, so it has a queue of its own and never holds up a photo.
+        self._slow_workshop = Workshop(workers=1, queue_length=4)
+        self.survey_memo = Memo(self._slow_workshop, size=4)
+        self.training_slot = threading.Lock()
+        self.closing = threading.Event()
+        self._scratch = tempfile.TemporaryDirectory(prefix="otfcbm-")
+        self.scratch = Path(self._scratch.name).resolve()
+
+    def download_encoders(self) -> None:
+        """Before the page opens, so that progress and any failure show in the terminal."""
+        first = self.models[0]
+        for role in first.config.fingerprints:
+            first.verified(role)
+        if first.config.finds_subject:
+            fetch(FINDER)
+        if self.options.sam_checkpoint:
+            self.sam()
+
+    def sam(self) -> Sam:
+        return shared_sam(self.options.sam_checkpoint)
+
+    def preload_sam(self) -> None:
+        with contextlib.suppress(InputError):  # The Background view reports it, if it is opened.
+            self.sam()
+
+    def examples_for(self, model: Model) -> list[Example]:
+        if not model.config.reads_images:
+            return []
+        return sorted(self.examples, key=lambda example: example.model != model.name)
+
+    def close(self) -> None:
+        self.closing.set()
+        self.workshop.close()
+        self._slow_workshop.close()
+        self._scratch.cleanup()

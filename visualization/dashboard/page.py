@@ -1,0 +1,126 @@
+"""The layout: where each panel sits among Gradio's rows and tabs."""
+
+import json
+from collections.abc import Callable
+from functools import partial, update_wrapper
+from typing import Any
+
+import gradio as gr
+from starlette.responses import JSONResponse
+
+from visualization.dashboard import api
+from visualization.dashboard.channel import Channel
+from visualization.dashboard.registry import Context
+from visualization.dashboard.views import (
+    alignment,
+    background,
+    checks,
+    compare,
+    concepts,
+    curves,
+    dataset,
+    export,
+    header,
+    model,
+    photo,
+    plan,
+    prediction,
+    regions,
+    train,
+    why,
+)
+
+
+def build_page(channel: Channel) -> gr.Blocks:
+    house = channel.visits.house
+
+    def exchange(message: dict[str, Any]) -> JSONResponse:
+        # A ready response skips FastAPI's walk over every number in every plot.
+        return JSONResponse(channel.exchange(message))
+
+    calls = [exchange, channel.wait, channel.upload, channel.download]
+    with gr.Blocks(title="otfcbm", analytics_enabled=False, fill_width=True) as page:
+        link = gr.HTML(
+            js_on_load="otfcbm.connect(server, layout => trigger('change', layout));",
+            server_functions=[_plain(call) for call in calls],
+            elem_classes="unseen",
+        )
+        _place(header.header, header.notice, concepts.sweep)
+        with gr.Row(elem_id="inspector"):
+            for panel, scale in (
+                (photo.photo, 9),
+                (concepts.concepts, 11),
+                (prediction.prediction, 7),
+            ):
+                with gr.Column(scale=scale, min_width=310):
+                    _place(panel)
+
+        with gr.Tabs(elem_id="views") as tabs:
+            with gr.Tab("Regions", id="regions") as regions_tab:
+                _place(regions.regions)
+            with gr.Tab("Transport plan") as plan_tab:
+                solver = plan.solver_controls()
+                _place(plan.plan)
+            with gr.Tab("Velocity alignment") as alignment_tab:
+                _place(alignment.heatmaps, alignment.alignment, alignment.phrase)
+            with gr.Tab("Response curves", id="curves"):
+                _place(curves.curves)
+            with gr.Tab("Background") as background_tab:
+                _place(background.backdrop)
+                with gr.Row():
+                    for panel, scale in ((background.cutout, 1), (background.swap, 2)):
+                        with gr.Column(scale=scale, min_width=310):
+                            _place(panel)
+            with gr.Tab("Why"):
+                _place(why.why)
+            with gr.Tab("Checks") as checks_tab, gr.Row():
+                for check in (checks.deletion, checks.steadiness, checks.dissent):
+                    with gr.Column(min_width=310):
+                        _place(check)
+            with gr.Tab("Dataset"):
+                _place(dataset.dataset, dataset.extremes, dataset.fix, compare.compare)
+            with gr.Tab("Model"):
+                _place(model.card)
+            with gr.Tab("Export"):
+                _place(export.export)
+            if house.options.allows_training:
+                with gr.Tab("Train"):
+                    _place(train.train)
+
+        spatial_tabs = [regions_tab, plan_tab, alignment_tab, background_tab, checks_tab]
+
+        def follow_model(event: gr.EventData) -> list[Any]:
+            """Gradio's own controls, set to suit the model that the header has just shown."""
+            visible = [gr.Tab(visible=bool(event.regions)) for _ in spatial_tabs]
+            return [
+                gr.skip() if event.regions else gr.Tabs(selected="curves"),
+                *visible,
+                *event.solver,
+            ]
+
+        link.change(
+            follow_model,
+            outputs=[tabs, *spatial_tabs, *solver],
+            queue=False,
+            show_progress="hidden",
+            trigger_mode="always_last",
+            api_visibility="private",
+        )
+        api.add_endpoint(house)
+    return page.queue(max_size=api.QUEUE_LENGTH, api_open=False)
+
+
+def _place(*panels: Callable[..., Context]) -> None:
+    for panel in panels:
+        name = panel.__name__
+        gr.HTML(
+            js_on_load=f"otfcbm.mount({json.dumps(name)}, element);",
+            html_template='<div class="panel"></div>',
+            apply_default_css=False,
+            elem_id=f"panel-{name}",
+        )
+
+
+def _plain(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Gradio marks a server function with an attribute, which a bound method cannot take."""
+    return update_wrapper(partial(method), method)

@@ -1,0 +1,76 @@
+"""Velocity alignment: heatmaps, the whole matrix, the flow itself, and a probe for new phrases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from otfcbm.analysis.export import leading_concepts
+from otfcbm.analysis.flow_path import flow_path
+from otfcbm.analysis.probe import probe
+from otfcbm.explanation import Explanation
+from otfcbm.model import Model
+from visualization.dashboard.registry import Context, panel, provider
+from visualization.dashboard.visit import Visit
+from visualization.figures.matrices import flow_figure, region_matrix, strongest_concepts
+from visualization.figures.overlays import Frame, data_uri
+
+SIDE_BY_SIDE = 6
+SMALL_SIDE = 260
+COLUMNS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    frame: Frame
+    pictures: dict[int, str]
+
+
+@provider
+def gallery(visit: Visit) -> Gallery:
+    return visit.latest(_gallery, visit.base, visit.choices.raw)
+
+
+@provider
+def probed(visit: Visit) -> str | None:
+    if not visit.choices.phrase.strip():
+        return None
+    label = "Reading the phrase (the first one loads the text encoder)"
+    return visit.memo.need(label, _probe_picture, visit.base, visit.choices.phrase)
+
+
+@panel
+def heatmaps(base: Explanation, gallery: Gallery, concept: int, raw: bool) -> Context:
+    pictures = gallery.pictures
+    if concept not in pictures:
+        chosen = {concept: _heatmap(gallery.frame, base.spatial.evidence[:, concept], raw)}
+        pictures = dict(list(pictures.items())[: SIDE_BY_SIDE - 1]) | chosen
+    return {"pictures": pictures}
+
+
+@panel
+def alignment(base: Explanation, concept: int, region: int) -> Context:
+    flow, columns = flow_path(base, region), strongest_concepts(base, COLUMNS, concept)
+    plots = {
+        "matrix": region_matrix(base, base.spatial.evidence, columns, 1, "evidence"),
+        "flow": flow_figure(base, flow, region),
+    }
+    return {"plots": plots, "flow": flow, "columns": len(columns)}
+
+
+@panel
+def phrase(model: Model, phrase: str, probed: str | None) -> Context:
+    return {"measured": model.config.report.metrics.get("probe_pointing")}
+
+
+def _gallery(e: Explanation, raw: bool) -> Gallery:
+    frame = Frame.of(e, SMALL_SIDE)
+    leading = map(e.model.concept_index, leading_concepts(e, SIDE_BY_SIDE))
+    return Gallery(frame, {j: _heatmap(frame, e.spatial.evidence[:, j], raw) for j in leading})
+
+
+def _heatmap(frame: Frame, values: np.ndarray, raw: bool) -> str:
+    return data_uri(frame.with_heat(values, not raw))
+
+
+def _probe_picture(e: Explanation, phrase: str) -> str:
+    return _heatmap(Frame.of(e, SMALL_SIDE), probe(e, phrase), raw=False)

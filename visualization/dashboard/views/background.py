@@ -1,0 +1,88 @@
+"""Background: the subject's mask, the new background, and what it changes."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from otfcbm.data.boxes import WHOLE, Box, from_window, grown, pixel_bounds, to_window
+from otfcbm.encoders.cutout import CONTEXT, Click
+from otfcbm.errors import InputError
+from otfcbm.explanation import Explanation
+from visualization.dashboard.registry import Context, action, panel, provider, upload
+from visualization.dashboard.sources import Source
+from visualization.dashboard.views.header import decoded
+from visualization.dashboard.visit import FRAME_SIDE, Mask, Visit
+from visualization.figures.overlays import data_uri, scaled, with_mask
+
+MOVERS = 6
+MAX_CLICKS = 40
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+@provider
+def surroundings(visit: Visit) -> Box:
+    return grown(visit.original.spatial.box, CONTEXT) if visit.choices.zoom else WHOLE
+
+
+@panel
+def backdrop(fill: str, colour: str, picture: Source | None, replaced: bool) -> Context:
+    return {}
+
+
+@panel
+def cutout(
+    original: Explanation,
+    mask: Mask,
+    surroundings: Box,
+    clicks: tuple[Click, ...],
+    click_keeps: bool,
+) -> Context:
+    assert original.image is not None
+    inside = mask.pixels[pixel_bounds(surroundings, mask.pixels.shape)]
+    photo = scaled(original.image, FRAME_SIDE, surroundings)
+    return {
+        "picture": data_uri(with_mask(photo, inside) if mask.pixels.any() else photo),
+        "size": photo.shape[1::-1],
+        "marks": [(*to_window(click[:2], surroundings)[0], click.keep) for click in clicks],
+    }
+
+
+@panel
+def swap(
+    original: Explanation,
+    swapped: Explanation,
+    surroundings: Box,
+    edits: tuple[tuple[int, float], ...],
+) -> Context:
+    assert swapped.image is not None
+    before, after = original.edit(dict(edits)), swapped.edit(dict(edits))
+    leaders = dict.fromkeys([before.ranking[0], after.ranking[0], *before.ranking[1:3]])
+    moves = np.abs(after.detected - before.detected)
+    photo = scaled(swapped.image, FRAME_SIDE, surroundings)
+    return {
+        "picture": data_uri(photo),
+        "size": photo.shape[1::-1],
+        "before": before,
+        "after": after,
+        "leaders": list(leaders)[:3],
+        "movers": np.argsort(-moves, kind="stable")[:MOVERS].tolist(),
+    }
+
+
+@action
+def click_mask(visit: Visit, x: Fraction, y: Fraction) -> None:
+    if len(visit.clicks) >= MAX_CLICKS:
+        raise InputError(f"A mask takes up to {MAX_CLICKS} clicks. Undo some first.")
+    x, y, *_ = from_window((x, y, x, y), surroundings(visit))
+    visit.clicks, visit.notice = (*visit.clicks, Click(x, y, visit.choices.click_keeps)), ""
+
+
+@action
+def undo_click(visit: Visit) -> None:
+    visit.clicks = visit.clicks[:-1]
+
+
+@upload
+def picture(visit: Visit, name: str, content: bytes) -> None:
+    visit.picture, visit.choices.fill = decoded(name, content), "picture"

@@ -1,0 +1,61 @@
+"""Checks: does the model really look at a region, and is the explanation stable?"""
+
+import numpy as np
+
+from otfcbm.analysis.deletion import blank_region, random_region, switch_off
+from otfcbm.analysis.stability import Stability, disagreements, stability
+from otfcbm.explanation import Explanation
+from visualization.dashboard.registry import Context, panel, provider
+from visualization.dashboard.visit import Mask, Visit
+
+MOVERS = 5
+LISTED = 8
+
+
+@provider
+def removals(visit: Visit) -> tuple[tuple[int, Explanation], ...]:
+    """The chosen region taken away, then a random one as a control."""
+    arguments = (visit.base, visit.region, random_region(visit.base, visit.region))
+    if visit.choices.blanking:
+        return visit.memo.need("Encoding the painted photos", _blanked, *arguments)
+    return visit.latest(_switched_off, *arguments)
+
+
+@provider
+def stress(visit: Visit) -> Stability | None:
+    if not visit.choices.stressing:
+        return None
+    return visit.memo.need("Trying 11 variations", _stability, visit.original, visit.mask)
+
+
+@panel
+def deletion(
+    base: Explanation, concept: int, removals: tuple[tuple[int, Explanation], ...], blanking: bool
+) -> Context:
+    moves = np.abs(removals[0][1].detected - base.detected)
+    movers = dict.fromkeys([concept, *np.argsort(-moves, kind="stable")[:MOVERS].tolist()])
+    return {"movers": list(movers)[:MOVERS], "leaders": base.ranking[:2].tolist()}
+
+
+@panel
+def steadiness(original: Explanation, stress: Stability | None) -> Context:
+    return {"listed": LISTED}
+
+
+@panel
+def dissent(base: Explanation) -> Context:
+    differing = disagreements(base)
+    present = int((base.detected >= 0.5).sum())
+    return {"rows": differing[:LISTED], "count": len(differing), "present": present}
+
+
+def _blanked(e: Explanation, *regions: int) -> tuple[tuple[int, Explanation], ...]:
+    return tuple((region, blank_region(e, region)) for region in regions)
+
+
+def _switched_off(e: Explanation, *regions: int) -> tuple[tuple[int, Explanation], ...]:
+    return tuple((region, switch_off(e, region)) for region in regions)
+
+
+def _stability(e: Explanation, mask: Mask) -> Stability:
+    return stability(e, mask.pixels)

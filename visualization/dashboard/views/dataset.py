@@ -1,0 +1,141 @@
+"""Dataset: the model over a whole data set, and what a fix would do there."""
+
+import io
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from otfcbm.analysis.fixes import fixed_model
+from otfcbm.data.boxes import WHOLE
+from otfcbm.data.images import read_image
+from otfcbm.data.records import Record
+from otfcbm.errors import InputError
+from otfcbm.model import Model
+from otfcbm.storage import save_model
+from visualization.dashboard.house import House
+from visualization.dashboard.registry import Context, action, download, panel, provider
+from visualization.dashboard.sources import Source
+from visualization.dashboard.visit import Visit
+from visualization.figures.overlays import data_uri, scaled
+
+if TYPE_CHECKING:
+    from otfcbm.evaluation.survey import Survey
+
+T = TypeVar("T")
+ERRORS_A_PAGE = 24
+EXTREMES = 6
+CONFUSIONS = 30
+
+
+@provider
+def surveyed(visit: Visit) -> "Survey | None":
+    house = visit.house
+    if house.dataset is None:
+        return None
+    label = house.survey_progress or "Running the model over the data set"
+    return house.survey_memo.need(label, _survey, house, visit.model)
+
+
+@panel
+def dataset(model: Model, surveyed: "Survey | None", error_page: int) -> Context:
+    if surveyed is None:
+        return {}
+    wrong = np.flatnonzero(~surveyed.correct).tolist()
+    pages = max(1, -(-len(wrong) // ERRORS_A_PAGE))
+    page = error_page % pages
+    return {
+        "errors": _cards(surveyed, wrong[page * ERRORS_A_PAGE :][:ERRORS_A_PAGE]),
+        "page": page,
+        "pages": pages,
+        "confusions": surveyed.confusions()[:CONFUSIONS],
+    }
+
+
+@panel
+def extremes(model: Model, surveyed: "Survey | None", concept: int) -> Context:
+    ends = surveyed.extremes(concept, EXTREMES) if surveyed else ()
+    return {"ends": [_cards(surveyed, positions.tolist()) for positions in ends if surveyed]}
+
+
+@panel
+def fix(
+    model: Model,
+    surveyed: "Survey | None",
+    edits: tuple[tuple[int, float], ...],
+    removed: frozenset[int],
+    concept: int,
+) -> Context:
+    if surveyed is None or not (edits or removed):
+        return {"outcome": None}
+    return {"outcome": surveyed.replay(fixed_model(model, dict(edits), removed))}
+
+
+@action
+def open_record(visit: Visit, position: int) -> None:
+    if (found := surveyed(visit)) is not None:
+        record = found.records[position]
+        name = record.image.name if isinstance(record.image, Path) else f"Example {position + 1}"
+        photo = None if record.image is None else read_image(record.image)
+        visit.choices.text = record.text or ""
+        visit.open(
+            Source(photo, f"{name}, labelled {visit.model.classes[record.label]}"), record.box
+        )
+        visit.chosen_classes = (None, record.label)
+
+
+@action
+def toggle_removal(visit: Visit, concept: int) -> None:
+    visit.removed ^= {visit.model.concept_index(concept)}
+
+
+@download
+def fixed(visit: Visit) -> Callable[[], tuple[str, bytes]]:
+    if not (visit.edits or visit.removed):
+        raise InputError("There is no fix to save. Edit or remove a concept first.")
+    model = fixed_model(visit.model, dict(visit.edits), visit.removed)
+
+    def make() -> tuple[str, bytes]:
+        with tempfile.TemporaryDirectory() as folder:
+            save_model(model, Path(folder, "fixed"))
+            return "fixed-model.zip", zipped(Path(folder, "fixed"))
+
+    return make
+
+
+def zipped(folder: Path) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for path in sorted(folder.rglob("*")):
+            archive.write(path, path.relative_to(folder.parent))
+    return file.getvalue()
+
+
+def _survey(house: House, model: Model) -> "Survey":
+    from otfcbm.evaluation.survey import survey
+
+    def track(steps: Sequence[T], description: str, /) -> Iterator[T]:
+        for done, step in enumerate(steps):
+            if house.closing.is_set():
+                raise CancelledError
+            house.survey_progress = f"{description}: {done / len(steps):.0%}"
+            yield step
+
+    assert house.dataset is not None
+    return survey(model, house.dataset, track)
+
+
+def _cards(found: "Survey", positions: Sequence[int]) -> list[tuple[int, str | None]]:
+    return [(position, _thumbnail(found.records[position])) for position in positions]
+
+
+@lru_cache(maxsize=1024)
+def _thumbnail(record: Record) -> str | None:
+    if record.image is None:
+        return None
+    return data_uri(scaled(read_image(record.image), 128, record.box or WHOLE))

@@ -1,0 +1,64 @@
+"""Costly work: done on a bounded queue, and remembered under its inputs."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+WORKERS = 2
+QUEUE_LENGTH = 24
+QUEUE_FULL = "The server's queue is full. Waiting for a place"
+
+
+class Pending(Exception):  # noqa: N818 (it is no error)
+    """A result is not ready yet. Whatever wanted it is tried again when it is."""
+
+    def __init__(self, label: str, future: Future[Any] | None = None) -> None:
+        super().__init__(label)
+        self.label, self.future = label, future
+
+
+class Workshop:
+    def __init__(self, workers: int = WORKERS, queue_length: int = QUEUE_LENGTH) -> None:
+        self._pool = ThreadPoolExecutor(workers)
+        self._places = threading.Semaphore(workers + queue_length)
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+        if not self._places.acquire(blocking=False):
+            raise Pending(QUEUE_FULL)
+        future = self._pool.submit(function, *arguments)
+        future.add_done_callback(lambda _: self._places.release())
+        return future
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Memo:
+    """The latest few results. Arguments are the key, so they must be immutable."""
+
+    def __init__(self, workshop: Workshop, size: int) -> None:
+        self._workshop, self._size = workshop, size
+        self._futures: OrderedDict[Hashable, Future[Any]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def need(self, label: str, function: Callable[..., T], *arguments: Hashable) -> T:
+        """The function's result, or its error. Raises Pending until there is one."""
+        key = (function, *arguments)
+        with self._lock:
+            if key not in self._futures:
+                self._futures[key] = self._workshop.submit(function, *arguments)
+                if len(self._futures) > self._size:
+                    self._futures.popitem(last=False)[1].cancel()
+            self._futures.move_to_end(key)
+            future: Future[T] = self._futures[key]
+        if not future.done():
+            raise Pending(label, future)
+        return future.result()
+
+    def clear(self) -> None:
+        with self._lock:
+            while self._futures:
+                self._futures.popitem()[1].cancel()

@@ -1,0 +1,1 @@
+"""An Explanation in, a figure or picture out. Nothing here knows of Gradio."""

@@ -1,0 +1,122 @@
+"""Plots of the step from concepts to classes, and of a model's report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from otfcbm.config import Report
+from otfcbm.explanation import Explanation
+from visualization.figures.palette import CLASS_COLOURS, EDITED, NEUTRAL, OPPOSES, SUPPORTS
+from visualization.figures.plotting import Figure, axis, figure, literal, named_axis, numbers
+
+
+def response_curves(e: Explanation, concept: int, classes: Sequence[int]) -> Figure:
+    """The first shape is the marker at the slider's value; the second is the detected value."""
+    model = e.model
+    knots = np.linspace(0, 1, model.network.head.knots)
+    curves, counts = model.response(concept, knots), model.statistics.histograms[concept].numpy()
+    histogram = {
+        "type": "bar",
+        "name": "training examples",
+        "x": numbers((np.arange(len(counts)) + 0.5) / len(counts)),
+        "y": numbers(counts),
+        "marker": {"color": NEUTRAL, "opacity": 0.3},
+        "hovertemplate": "%{y} examples<extra></extra>",
+    }
+    lines = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "name": literal(model.classes[c]),
+            "x": numbers(knots),
+            "y": numbers(curves[:, c]),
+            "yaxis": "y2",
+            "line": {"color": colour, "width": 2.5},
+        }
+        for c, colour in zip(classes, CLASS_COLOURS, strict=False)
+    ]
+
+    def marker(value: float, **line: object) -> dict[str, object]:
+        span = {"type": "line", "yref": "paper", "y0": 0, "y1": 1}
+        return span | {"x0": float(value), "x1": float(value), "line": line}
+
+    return figure(
+        [histogram, *lines],
+        300,
+        showlegend=True,
+        bargap=0.06,
+        shapes=[
+            marker(e.activations[concept], color=EDITED, width=3),
+            marker(e.detected[concept], color=NEUTRAL, width=1.5, dash="dot"),
+        ],
+        xaxis=axis(f"activation of {literal(model.concepts[concept], 60)}", range=[-0.02, 1.02]),
+        yaxis=axis("training examples (log)", type="log", side="right", showgrid=False, dtick=1),
+        yaxis2=axis("added to the class's logit", overlaying="y", side="left"),
+    )
+
+
+def margin_steps(e: Explanation, winner: int, loser: int, count: int) -> list[tuple[str, float]]:
+    """The largest steps from the biases to one class's lead over another. They sum to the lead."""
+    parts, start = e.margin(winner, loser)
+    order = np.argsort(-np.abs(parts), kind="stable")
+    steps = [("an average example", start)]
+    steps += [(concept_state(e, j), float(parts[j])) for j in order[:count]]
+    if len(order) > count:
+        steps.append((f"{len(order) - count} other concepts", float(parts[order[count:]].sum())))
+    return steps
+
+
+def concept_state(e: Explanation, concept: int) -> str:
+    """A concept's absence can be evidence too, and must not read as its presence."""
+    name = e.model.concepts[concept]
+    return name if e.activations[concept] >= 0.5 else f"no {name}"
+
+
+def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figure:
+    names, steps = zip(*margin_steps(e, winner, loser, count), strict=True)
+    trace = {
+        "type": "waterfall",
+        "orientation": "h",
+        "x": [*steps, 0],
+        "y": list(range(len(steps) + 1)),
+        "measure": ["relative"] * len(steps) + ["total"],
+        "text": [f"{step:+.2f}" for step in (*steps, sum(steps))],
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hoverinfo": "skip",
+        "increasing": {"marker": {"color": SUPPORTS}},
+        "decreasing": {"marker": {"color": OPPOSES}},
+        "totals": {"marker": {"color": NEUTRAL}},
+        "connector": {"line": {"color": NEUTRAL, "width": 1}},
+    }
+    return figure(
+        [trace],
+        330,
+        margin={"l": 8, "r": 45, "t": 8, "b": 8},
+        xaxis=axis("lead in logits"),
+        yaxis=named_axis([*names, "the lead"], autorange="reversed"),
+    )
+
+
+def intervention_curve(report: Report) -> Figure:
+    counts, top1 = zip(*report.intervention_curve, strict=True)
+    trace = {"type": "scatter", "y": numbers(top1), "line": {"color": SUPPORTS}}
+    edits = named_axis(map(str, counts), "concepts set to their true values")
+    return figure([trace], 240, xaxis=edits, yaxis=axis("top-1, %"))
+
+
+def calibration_curve(report: Report) -> Figure:
+    confidence, accuracy, counts = zip(*report.calibration_curve, strict=True)
+    ideal = {"x": [0, 1], "y": [0, 1], "mode": "lines", "line": {"color": NEUTRAL, "dash": "dot"}}
+    measured = {
+        "x": numbers(confidence),
+        "y": numbers(accuracy),
+        "text": [f"{count} examples" for count in counts],
+        "line": {"color": SUPPORTS},
+    }
+    return figure(
+        [{"type": "scatter", "name": ""} | trace for trace in (ideal, measured)],
+        240,
+        xaxis=axis("stated probability", tickformat=".0%"),
+        yaxis=axis("share that are right", tickformat=".0%"),
+    )

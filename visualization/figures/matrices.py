@@ -1,0 +1,123 @@
+"""Plots of regions against concepts: the transport plan and the alignment."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from otfcbm.analysis.flow_path import FlowPath
+from otfcbm.explanation import Explanation
+from otfcbm.layout import Plan
+from otfcbm.method.cost import BASIS_NAMES
+from visualization.figures.palette import HEAT_STOPS, NEUTRAL, OPPOSES, SUPPORTS, region_colour
+from visualization.figures.plotting import Figure, axis, figure, literal, named_axis, numbers
+
+
+def strongest_concepts(e: Explanation, count: int, including: int) -> list[int]:
+    """The most active concepts, ordered by their best region so that each region forms a block."""
+    others = [int(j) for j in np.argsort(-e.detected, kind="stable") if j != including]
+    best_region = e.spatial.alignment.argmax(0)
+    return sorted([including, *others[: count - 1]], key=lambda j: best_region[j])
+
+
+def region_matrix(
+    e: Explanation, values: np.ndarray, concepts: Sequence[int], top: float, quantity: str
+) -> Figure:
+    """values [K, M] for some concepts, from 0 to `top`. A cell's custom data are its indices."""
+    names = [e.model.concepts[j] for j in concepts]
+    regions = range(len(values))
+    trace = {
+        "type": "heatmap",
+        "z": numbers(values[:, concepts]),
+        "zmin": 0,
+        "zmax": top,
+        "xgap": 1,
+        "ygap": 1,
+        "colorscale": [[i / 4, stop] for i, stop in enumerate(HEAT_STOPS)],
+        "colorbar": {
+            "thickness": 9,
+            "outlinewidth": 0,
+            "title": {"text": quantity, "side": "right"},
+        },
+        "customdata": [[[k, j] for j in concepts] for k in regions],
+        "text": [[f"{literal(name)}, region {k + 1}" for name in names] for k in regions],
+        "hovertemplate": "%{text}: %{z:.3f}<extra></extra>",
+    }
+    rows = named_axis(_region_names(e), "region", autorange="reversed")
+    return figure([trace], 330, xaxis=named_axis(names, tickangle=-50), yaxis=rows)
+
+
+def kept_mass(e: Explanation, suppressed: Plan, plain: Plan) -> Figure:
+    colours = [region_colour(k) for k in range(len(plain.mass))]
+    bars = {"type": "bar", "hovertemplate": "%{y:.0%}<extra></extra>"}
+    outline = {"color": "rgba(0,0,0,0)", "line": {"color": NEUTRAL, "width": 1.2}}
+    traces = [
+        bars
+        | {"name": "with suppression", "y": numbers(suppressed.kept), "marker": {"color": colours}},
+        bars | {"name": "without", "y": numbers(plain.kept), "marker": outline},
+    ]
+    return figure(
+        traces,
+        240,
+        barmode="overlay",
+        showlegend=True,
+        xaxis=named_axis(_region_names(e), "region"),
+        yaxis=axis("mass sent, of that offered", tickformat=".0%"),
+    )
+
+
+def basis_weights(e: Explanation) -> Figure:
+    theta = e.spatial.grounding.cost.theta.numpy()
+    trace = {
+        "type": "bar",
+        "y": numbers(theta),
+        "marker": {"color": [OPPOSES if weight > 0 else SUPPORTS for weight in theta]},
+        "hovertemplate": "%{y:.3f}<extra></extra>",
+    }
+    return figure([trace], 240, xaxis=named_axis(BASIS_NAMES, tickangle=-45), yaxis=axis("weight"))
+
+
+def flow_figure(e: Explanation, flow: FlowPath, region: int) -> Figure:
+    names, colour = [literal(name) for name in e.model.concepts], region_colour(region)
+
+    def scatter(points: np.ndarray, mode: str, **options: object) -> dict[str, object]:
+        x, y = numbers(points.T)
+        return {"type": "scatter", "x": x, "y": y, "mode": mode, "hoverinfo": "text"} | options
+
+    above_or_below = ["top center", "bottom center"]
+    order = flow.nearest[np.argsort(flow.concepts[flow.nearest, 0])]
+    traces = [
+        scatter(
+            flow.concepts,
+            "markers",
+            text=names,
+            marker={"color": NEUTRAL, "size": 4, "opacity": 0.5},
+        ),
+        scatter(flow.path, "lines+markers", line={"color": colour, "width": 3}, marker={"size": 4}),
+        scatter(
+            flow.concepts[order],
+            "markers+text",
+            text=[names[j] for j in order],
+            textposition=[above_or_below[i % 2] for i in range(len(order))],
+            marker={"color": SUPPORTS, "size": 9},
+            cliponaxis=False,
+        ),
+        scatter(
+            flow.path[[0, -1]],
+            "markers+text",
+            text=[f"region {region + 1}, t = 0", "t = 1"],
+            textposition="bottom center",
+            marker={"color": colour, "size": 13, "symbol": ["circle", "diamond"]},
+            cliponaxis=False,
+        ),
+    ]
+    return figure(
+        traces,
+        330,
+        margin={"l": 8, "r": 50, "t": 20, "b": 8},
+        xaxis=axis("first principal direction"),
+        yaxis=axis("second principal direction"),
+    )
+
+
+def _region_names(e: Explanation) -> list[str]:
+    return [f"{k + 1} bg" if is_bg else f"{k + 1}" for k, is_bg in enumerate(e.spatial.background)]

@@ -1,0 +1,34 @@
+"""HTML from templates. Every value is escaped, so users' names stay text."""
+
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from otfcbm.paths import asset
+from visualization.figures.palette import HEAT_STOPS, region_colour
+
+
+def percent(share: float) -> str:
+    """Never 100% or 0%: no prediction is certain."""
+    return ">99%" if share >= 0.995 else "<1%" if share < 0.005 else f"{share:.0%}"
+
+
+_environment = Environment(
+    loader=FileSystemLoader(asset("web", "templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.filters |= {
+    "percent": percent,
+    "two": "{:.2f}".format,
+    "signed": "{:+.2f}".format,
+    "region_colour": region_colour,
+}
+_environment.globals["heat_stops"] = ", ".join(HEAT_STOPS)
+
+
+def render_template(template: str, /, **context: Any) -> str:
+    return _environment.get_template(f"{template}.html").render(context)
