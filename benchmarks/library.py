@@ -19,7 +19,7 @@ FOLDER_SIZE = 20
 
 
 def time_python(photos: dict[str, Path]) -> Iterator[Result]:
-    model, sam = otfcbm.load("birds"), shared_sam()
+    model, sam = otfcbm.load("birds"), shared_sam(None)
     assert isinstance(sam, Sam2)
     encoders = (shared_dino(name).layers for name in (FINDER, model.verified("image_encoder")))
     for frozen in (sam.encoder, *encoders):
@@ -50,7 +50,7 @@ def time_commands(photos: dict[str, Path]) -> Iterator[Result]:
         command = [sys.executable, "-m", "otfcbm.cli.main", *words]
         subprocess.run(command, check=True, capture_output=True)
 
-    yield Result("Command", "--help", *medians(partial(run, "--help"), repeats=3))
+    yield Result("Command", "--help", medians(partial(run, "--help"), repeats=3)[0])
     photo = photos["small photo"]
     folder = photo.with_name("folder")
     folder.mkdir()

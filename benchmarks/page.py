@@ -68,7 +68,7 @@ def time_page(photos: dict[str, Path]) -> Iterator[Result]:
                 client = Client(url, verbose=False)
                 for name, photo in photos.items():
                     call = partial(client.predict, handle_file(photo), api_name="/explain")
-                    yield Result("HTTP", f"explain, {name}", *medians(call, repeats=3))
+                    yield Result("HTTP", f"explain, {name}", medians(call, repeats=3)[0])
                 resident = psutil.Process(server.pid).memory_info().rss / 1e9
                 yield Result("Page", "server's resident memory after all this", resident, "GB")
             finally:
@@ -91,7 +91,9 @@ def _interactions(page: Page, photos: dict[str, Path]) -> Iterator[Result]:
         page.wait_for_timeout(2500)
 
     for name, path in photos.items():
-        yield Result("Page", f"upload to drawn, {name}", *medians(partial(upload, path), repeats=3))
+        yield Result(
+            "Page", f"upload to drawn, {name}", medians(partial(upload, path), repeats=3)[0]
+        )
     yield timed("first mask", ["choose", "overlay", "mask"], repeats=1)
     yield timed("pick a concept", *(["pick_concept", j] for j in range(8)))
     yield timed("pick a region", *(["pick_region", k] for k in range(8)))

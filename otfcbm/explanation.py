@@ -37,32 +37,32 @@ class Explanation:
     @property
     def box(self) -> Box | None:
         """(x0, y0, x1, y1), fractions of `image`: the part of it that the model saw."""
-        return self.layout and self.layout.box
+        return self.layout.box if self.layout else None
 
     @property
     def regions(self) -> np.ndarray | None:
         """[rows, columns], the region of each patch, spanning `box`."""
-        return self.layout and self.layout.regions
+        return self.layout.regions if self.layout else None
 
     @property
     def background(self) -> np.ndarray | None:
         """[K] bool."""
-        return self.layout and self.layout.background
+        return self.layout.background if self.layout else None
 
     @property
     def plan(self) -> np.ndarray | None:
         """[K, M], the background-suppressed transport plan. It takes no part in the prediction."""
-        return self.layout and self.layout.plan.mass
+        return self.layout.plan.mass if self.layout else None
 
     @property
     def alignment(self) -> np.ndarray | None:
         """[K, M], the velocity alignment; higher is better."""
-        return self.layout and self.layout.alignment
+        return self.layout.alignment if self.layout else None
 
     @property
     def evidence(self) -> np.ndarray | None:
         """[K, M] in 0..1: the alignment, calibrated like the activations. Heatmaps show this."""
-        return self.layout and self.layout.evidence
+        return self.layout.evidence if self.layout else None
 
     @property
     def spatial(self) -> Layout:

@@ -32,20 +32,20 @@ class Architecture(BaseModel):
 
     scoring: Literal["flow", "transport", "linear"] = "flow"
     shared_width: Width = 192
-    whitening: Share = 0.5
+    whitening: Share = 0.7
     adapter_width: Width = 512
     field_width: Width = 16
     conditioned: bool = False
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.15
 
     cost: Literal["learned", "cosine", "euclidean"] = "learned"
     balanced: bool = False
-    lambda_bg: Weight = 1.0
+    lambda_bg: Weight = 2.0
     epsilon: Positive = 0.1
     tau: Positive = 1.0
 
     top_regions: Count = 1
-    dead_zone: Annotated[float, Field(ge=0, lt=0.5)] = 0.01
+    dead_zone: Annotated[float, Field(ge=0, lt=0.5)] = 0.02
     layer_norm: bool = False
     knots: Annotated[int, Field(ge=2, le=64)] = 5
 
@@ -64,7 +64,7 @@ class Settings(Architecture):
     seed: Annotated[int, Field(ge=0)] = 0
     validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
     region_seeds: Count = 2
-    occluded_share: Share = 0.0
+    occluded_share: Share = 0.35
 
     subject: str = "something"
     labelled_per_class: Count = 30
@@ -75,8 +75,8 @@ class Settings(Architecture):
     credit: str = ""
     fine_tune_epochs: Annotated[int, Field(ge=0)] = 0
 
-    cost_epochs: Annotated[int, Field(ge=0)] = 2
-    epochs: Count = 24
+    cost_epochs: Annotated[int, Field(ge=0)] = 4
+    epochs: Count = 36
     min_steps: Count = 400
     batch_size: Annotated[int, Field(ge=4)] = 64
     learning_rate: Positive = 3e-3
@@ -84,9 +84,9 @@ class Settings(Architecture):
     inverse_ot_loss: Literal["kl", "printed"] = "kl"
 
     soft_labels: Share = 0.0
-    hidden_weight: Share = 0.3
+    hidden_weight: Share = 0.6
     edit_share: Share = 0.5
-    rounded_share: Share = 0.0
+    rounded_share: Share = 0.3
     independent: bool = False
     concept_weight: Weight = 2.0
     grounding_weight: Weight = 0.5

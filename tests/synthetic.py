@@ -31,6 +31,7 @@ def synthetic_examples(classes=6, each=12):
     n, parts = len(records), torch.eye(COUNT + 1, COUNT)
     truth = torch.tensor(dataset.concept_labels(records))
     regions = 0.1 * torch.randn(n, COUNT + 1, WIDTH + EXTRA_FEATURES, generator=generator)
+    regions[..., WIDTH:] = 0
     regions[..., :COUNT] += parts
     regions[..., COUNT : 2 * COUNT] += parts * truth[:, None]
     background = (parts.sum(1) == 0).expand(n, -1)

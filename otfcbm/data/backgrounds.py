@@ -69,7 +69,7 @@ def _blurred(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
         cv2.GaussianBlur(
             cv2.resize(layer, _cells(size, BLUR_CELLS), interpolation=cv2.INTER_AREA), (0, 0), 1.5
         )
-        for layer in (np.float32(image * outside[..., None]), outside.astype(np.float32))
+        for layer in ((image * outside[..., None]).astype(np.float32), outside.astype(np.float32))
     )
     small = colours / np.maximum(weights, 1e-4)[..., None]
     return cv2.resize(small.clip(0, 255).round().astype(np.uint8), size)

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -37,7 +38,7 @@ def with_concept_file(dataset: Dataset, path: Path) -> Dataset:
 
 def with_concept_list(dataset: Dataset, text: str, source: str) -> Dataset:
     """One concept a line. Blank lines, # comments, bullets and a title such as "Concepts:" go."""
-    keys = []
+    keys: list[str] = []
     for number, line in enumerate(text.splitlines(), 1):
         key = re.sub(r"^([-*\N{BULLET}]|\d+[.)])\s+", "", line.strip()).rstrip(",; \t")
         if not key or key.startswith("#") or key.endswith(":"):
@@ -50,7 +51,7 @@ def with_concept_list(dataset: Dataset, text: str, source: str) -> Dataset:
         if keys or folded(key) not in LIST_TITLES:
             keys.append(key)
     distinct = _distinct(keys)
-    repeats = [key for key in keys if distinct[folded(key)] is not key]
+    repeats = Counter(keys) - Counter(distinct.values())
     dataset = dataset.noted(*(f"Duplicate concept, kept once: '{key}'." for key in repeats))
     return replace(dataset, concepts=_concepts(list(distinct.values()), source))
 

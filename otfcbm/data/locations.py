@@ -59,7 +59,7 @@ def with_locations(dataset: Dataset, path: Path) -> Dataset:
 def _row_points(sheet: Sheet, row: Row, part: int, image: Path) -> np.ndarray:
     mask = sheet.column("mask")
     if mask is not None and row.cells[mask]:
-        return mask_points(part, read_image(sheet.path.parent / posix(row.cells[mask])).any(2))
+        return mask_points(part, read_image(sheet.path.parent / posix(row.cells[mask])).max(2) > 0)
     columns = [sheet.column(name) for name in ("x", "y", "width", "height")]
     numbers = np.array([np.nan if i is None else sheet.number(row, i) for i in columns])
     size = upright_size(image)

@@ -59,7 +59,7 @@ class Cutout:
 
 
 def _contains(box: Box, points: np.ndarray) -> np.ndarray:
-    return ((points >= box[:2]) & (points <= box[2:])).all(1)
+    return np.asarray(((points >= box[:2]) & (points <= box[2:])).all(1))
 
 
 def _without_specks(mask: np.ndarray) -> np.ndarray:

@@ -1,14 +1,13 @@
 """DINOv2: patch tokens, the CLS token and the CLS attention, in one pass."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from otfcbm.encoders.hub import LOADING, fetch, fingerprint
+from otfcbm.encoders.hub import fetch, fingerprint, loading, once
 from otfcbm.encoders.runtime import Frozen
 from otfcbm.errors import InputError
 
@@ -59,7 +58,7 @@ class Dino:
 
     def __init__(self, model_id: str) -> None:
         folder = fetch(model_id)
-        with LOADING:
+        with loading():
             from transformers import AutoConfig, AutoModel
 
             config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -81,12 +80,7 @@ class Dino:
         return Patches(hidden[:, first:], hidden[:, 0], attention[:, first:])
 
 
-@cache
-def _cached_dino(model_id: str) -> Dino:
-    return Dino(model_id)
-
-
+@once
 def shared_dino(model_id: str) -> Dino:
     """The one copy of an encoder that all models in this process use."""
-    with LOADING:
-        return _cached_dino(model_id)
+    return Dino(model_id)

@@ -3,14 +3,52 @@
 import hashlib
 import sys
 import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from functools import cache, wraps
 from pathlib import Path
+from typing import TypeVar
 
 from otfcbm.errors import InputError
 
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+QUIET = {"disable": True}
 MODEL_FILES = ["*.json", "*.safetensors", "*.model", "*.txt"]
 
-# transformers changes process-wide state while it builds a model.
-LOADING = threading.RLock()
+_LOADING = threading.RLock()
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """One model at a time, as transformers changes process-wide state while it builds one.
+
+    Its progress bars and remarks on each model's config are kept off the terminal meanwhile.
+    """
+    with _LOADING:
+        from transformers.utils import logging
+
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()
+        hook = logging.set_tqdm_hook(lambda make, args, kwargs: make(*args, **kwargs | QUIET))
+        try:
+            yield
+        finally:
+            logging.set_verbosity(verbosity)
+            logging.set_tqdm_hook(hook)
+
+
+def once(build: Callable[[K], V]) -> Callable[[K], V]:
+    """Like `functools.cache`, but threads that ask for the same thing wait for a single build."""
+    cached, locks = cache(build), defaultdict[K, threading.Lock](threading.Lock)
+
+    @wraps(build)
+    def shared(key: K) -> V:
+        with locks[key]:
+            return cached(key)
+
+    return shared
 
 
 def fetch(model_id: str) -> Path:

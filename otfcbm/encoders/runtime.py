@@ -10,12 +10,13 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from otfcbm.encoders.hub import LOADING
+from otfcbm.encoders.hub import loading
 from otfcbm.encoders.precision import default_device, matmul_dtype, pack_linears
 from otfcbm.files import atomic_file
 from otfcbm.paths import cache_folder
 
 Forward = Callable[[Tensor], tuple[Tensor, ...]]
+ERRORS_ONLY = 3
 ONNX_WEIGHT_LIMIT = 500_000_000  # A single ONNX file holds 2 GB.
 
 
@@ -75,7 +76,7 @@ def _weight_count(network: nn.Module) -> int:
 
 
 def _export(network: nn.Module, example: Tensor, free_axes: list[int], path: Path) -> None:
-    with LOADING, atomic_file(path) as scratch, warnings.catch_warnings(action="ignore"):
+    with loading(), atomic_file(path) as scratch, warnings.catch_warnings(action="ignore"):
         # The tracing exporter takes seconds where the default one takes most of a minute.
         torch.onnx.export(
             network,
@@ -92,6 +93,7 @@ def _onnx_forward(path: Path) -> Forward:
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = ERRORS_ONLY
     options.intra_op_num_threads = torch.get_num_threads()
     # Idle workers would otherwise spin, and starve the PyTorch work that comes next.
     options.add_session_config_entry("session.force_spinning_stop", "1")

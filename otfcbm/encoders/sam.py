@@ -1,7 +1,6 @@
 """The two Segment Anything back ends, behind one small interface."""
 
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from otfcbm.data.boxes import WHOLE, crop
 from otfcbm.encoders.dino import normalised_pixels
-from otfcbm.encoders.hub import LOADING, fetch, fingerprint
+from otfcbm.encoders.hub import fetch, fingerprint, loading, once
 from otfcbm.encoders.precision import default_device
 from otfcbm.encoders.runtime import Frozen
 from otfcbm.errors import InputError
@@ -41,7 +40,7 @@ class Sam2:
 
     def __init__(self) -> None:
         folder = fetch(SAM2)
-        with LOADING:
+        with loading():
             from transformers import Sam2Config, Sam2Model
 
             config: Any = Sam2Config.from_pretrained(folder)
@@ -118,11 +117,6 @@ def _is_ambiguous(box: np.ndarray | None, points: np.ndarray) -> bool:
     return box is None and len(points) == 1
 
 
-@cache
-def _cached_sam(checkpoint: Path | None) -> Sam:
+@once
+def shared_sam(checkpoint: Path | None) -> Sam:
     return Sam2() if checkpoint is None else OriginalSam(checkpoint)
-
-
-def shared_sam(checkpoint: Path | None = None) -> Sam:
-    with LOADING:
-        return _cached_sam(checkpoint)

@@ -1,14 +1,13 @@
 """Sentence embeddings, for models that read text."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from otfcbm.encoders.hub import LOADING, fetch
+from otfcbm.encoders.hub import fetch, loading, once
 from otfcbm.encoders.precision import default_device
 
 MAX_TOKENS = 256
@@ -20,7 +19,7 @@ class SentenceEncoder(nn.Module):
     def __init__(self, model_id: str) -> None:
         super().__init__()
         folder = fetch(model_id)
-        with LOADING:
+        with loading():
             from transformers import AutoModel, AutoTokenizer
 
             self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
@@ -42,6 +41,6 @@ class SentenceEncoder(nn.Module):
         self.tokenizer.save_pretrained(folder)
 
 
-@cache
+@once
 def shared_sentence_encoder(model_id: str) -> SentenceEncoder:
     return SentenceEncoder(model_id)

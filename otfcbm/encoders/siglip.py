@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from otfcbm.encoders.hub import LOADING, fetch
+from otfcbm.encoders.hub import fetch, loading
 from otfcbm.encoders.precision import default_device
 from otfcbm.errors import InputError
 from otfcbm.progress import chunks
@@ -17,7 +17,7 @@ FAMILIES = ("clip", "siglip", "siglip2")
 
 def load_contrastive(model_id: str) -> Any:
     folder = fetch(model_id)
-    with LOADING:
+    with loading():
         from transformers import AutoConfig, AutoModel
 
         kind = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type

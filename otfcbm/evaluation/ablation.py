@@ -21,16 +21,17 @@ Changes = dict[str, Any]
 BLACK_BOX = "Black box (linear probe)"
 LINEAR_HEAD: Changes = {"knots": 2}
 NO_LEAKAGE: Changes = {"leakage_weight": 0}
+UNGUARDED: Changes = {"edit_share": 0, "rounded_share": 0, "dead_zone": 0}
 NO_REGIONS: Changes = {"scoring": "linear"}
 PLAN_SCORES: Changes = {"scoring": "transport"}
 CLASSICAL: Changes = {"cost": "cosine", "balanced": True, "lambda_bg": 0}
-LABEL_FREE: Changes = {"model_labels": True, "soft_labels": 1, "edit_share": 0, "dead_zone": 0}
+LABEL_FREE: Changes = {"model_labels": True, "soft_labels": 1, **UNGUARDED}
 AS_PRINTED: Changes = {
     **LINEAR_HEAD,
     **NO_LEAKAGE,
-    **{"layer_norm": True, "conditioned": True, "inverse_ot_loss": "printed", "dead_zone": 0},
-    **dict.fromkeys(("concept_weight", "grounding_weight", "stray_weight", "edit_share"), 0),
-    "transport_weight": 0,
+    **UNGUARDED,
+    **{"layer_norm": True, "conditioned": True, "top_regions": 3, "inverse_ot_loss": "printed"},
+    **dict.fromkeys(("concept_weight", "grounding_weight", "stray_weight", "transport_weight"), 0),
 }
 
 
@@ -92,6 +93,7 @@ STUDIES = {
             "No locations": {"locations": "none"},
             "Model-labelled locations": {"locations": "model"},
             "No leakage loss": NO_LEAKAGE,
+            "No leakage loss and no dead zone": NO_LEAKAGE | {"dead_zone": 0},
             "The full recipe": {},
         },
     ),
@@ -146,7 +148,5 @@ class _Bench:
             return replace(self.examples, dataset=relabelled)
         if settings.locations == self.settings.locations:
             return self.examples
-        # Occluded views are placed by keypoints, which these variants must not see.
-        settings = settings.changed({"occluded_share": 0})
         unlocated = self.dataset.without_locations()
         return encode_dataset(unlocated, settings, for_training=True, track=self.track)

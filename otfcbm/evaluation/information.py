@@ -1,8 +1,8 @@
 """Leakage, measured by k-nearest-neighbour estimators and never by the KDE that training sees."""
 
 import numpy as np
-from scipy.special import entr
-from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+from scipy.special import digamma, entr
+from sklearn.feature_selection import mutual_info_regression
 from sklearn.metrics import mutual_info_score
 
 NEIGHBOURS = 3
@@ -13,19 +13,38 @@ def entropy(values: np.ndarray) -> float:
     return float(entr(np.unique(values, return_counts=True)[1] / len(values)).sum())
 
 
+def class_information(values: np.ndarray, labels: np.ndarray) -> float:
+    """I(value; class) in nats, by Ross's (2014) estimator, with ties broken at random.
+
+    It is scikit-learn's `mutual_info_classif`, which builds a tree for every class and takes a
+    hundred times as long. In one dimension, sorting finds the neighbours.
+    """
+    sizes = np.bincount(labels)[labels]
+    values = values + np.random.default_rng(0).normal(0, 1e-10, len(values))
+    order = np.lexsort((values, labels))
+    order = order[sizes[order] > 1]
+    if not len(order):
+        return 0.0
+    values, labels, sizes = values[order], labels[order], sizes[order]
+    positions = np.arange(len(values))
+    near = (positions + np.arange(-NEIGHBOURS, NEIGHBOURS + 1)[:, None]) % len(values)
+    gaps = np.where(labels[near] == labels, np.abs(values[near] - values), np.inf)
+    k = np.minimum(NEIGHBOURS, sizes - 1)
+    neighbours = values[near[gaps.argsort(0)[k, positions], positions]]
+    ranked = np.sort(values)
+    low, high = np.sort([neighbours, 2 * values - neighbours], axis=0)
+    closer = ranked.searchsorted(high, "left") - ranked.searchsorted(low, "right")
+    terms = digamma(len(values)) + digamma(k) - digamma(sizes) - digamma(closer)
+    return max(0.0, float(terms.mean()))
+
+
 def task_leakage(activations: np.ndarray, truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """CTL [M]: max(0, I(activation; y) - I(true concept; y)) / H(y), one estimator for both."""
     predicted, true = (
-        mutual_info_classif(
-            values.astype(float),
-            labels,
-            discrete_features=False,
-            n_neighbors=NEIGHBOURS,
-            random_state=0,
-        )
+        np.array([class_information(column, labels) for column in values.T])
         for values in (activations, truth)
     )
-    return np.maximum(0, predicted - true) / entropy(labels)
+    return np.maximum(0, predicted - true) / max(entropy(labels), 1e-9)
 
 
 def inter_concept_leakage(activations: np.ndarray, truth: np.ndarray) -> np.ndarray:

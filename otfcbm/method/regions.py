@@ -36,16 +36,18 @@ def find_regions(
     places = torch.cartesian_prod(steps, steps).expand(batch, -1, -1)
     labels = kmeans(torch.cat([normalize(tokens, dim=-1), coherence * places], -1), k, seed=seed)
 
-    attention = attention / attention.sum(1, keepdim=True)
+    attention = normalize(attention, p=1).clamp_min(1e-8)
     ranks = region_means(labels, attention[..., None], k)[..., 0].argsort(1, descending=True)
     labels = ranks.argsort(1).gather(1, labels)
 
+    mean_attention = region_means(labels, attention[..., None], k)
     features = [
-        region_means(labels, tokens, k),
+        # Weighted by attention, so that a small eye is not lost in a large head.
+        region_means(labels, tokens * attention[..., None], k) / mean_attention,
         region_means(labels, patch_colours(images, grid), k).sqrt(),
         region_means(labels, places, k),
         one_hot(labels, k).sum(1)[..., None].log(),
-        region_means(labels, attention[..., None], k).clamp_min(1e-8).log(),
+        mean_attention.log(),
     ]
     return Regions(labels, torch.cat(features, -1), background_prior(labels, attention, k))
 

@@ -60,7 +60,7 @@ class _Encoder:
         located = [row for row, index in enumerate(indices) if index in self.to_locate]
         regions = self._add_views(indices, views, settings.region_seeds if varied else 1, located)
         # Chosen by content, so that adding other images does not change which are encoded twice.
-        share = 100 * settings.occluded_share
+        share = 100 * settings.occluded_share * self.dataset.has_locations
         chosen = [row for row in varied if int(views[row].pixels.sum()) % 100 < share]
         if chosen:
             occluded = [occluded_view(views[row], regions[row].numpy()) for row in chosen]

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from otfcbm.encoders.dino import normalised_pixels
-from otfcbm.encoders.hub import LOADING, fetch, fingerprint
+from otfcbm.encoders.hub import fetch, fingerprint, loading
 from otfcbm.encoders.precision import default_device
 from otfcbm.encoders.sentence import SentenceEncoder
 from otfcbm.method.network import Inputs
@@ -36,16 +36,14 @@ def fine_tune(
     if dataset.has_images:
         from transformers import AutoModel
 
-        with LOADING:
+        with loading():
             encoders["image_encoder"] = AutoModel.from_pretrained(fetch(settings.image_encoder))
     if dataset.has_text:
         encoders["sentence_encoder"] = SentenceEncoder(settings.sentence_encoder)
     tuned = torch.nn.ModuleDict(encoders).to(device).requires_grad_(True).train()
     objective = Objective(model.network, settings).to(device).requires_grad_(True).train()
-    optimiser = torch.optim.AdamW(
-        [{"params": tuned.parameters(), "lr": ENCODER_RATE}, {"params": objective.parameters()}],
-        lr=NETWORK_RATE,
-    )
+    optimiser = torch.optim.AdamW(objective.parameters(), NETWORK_RATE)
+    optimiser.add_param_group({"params": tuned.parameters(), "lr": ENCODER_RATE})
 
     random = np.random.default_rng(settings.seed)
     steps = settings.fine_tune_epochs * math.ceil(len(training) / BATCH_SIZE)

@@ -127,9 +127,11 @@ def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
     others = [p for p in network.detector.parameters() if p.ndim == 1]
     groups: list[dict[str, Any]] = [
         {"params": matrices, "peak": rate, "weight_decay": settings.weight_decay},
-        {"params": others, "peak": rate},
-        # These start at zero and have several units to travel.
-        {"params": [*network.readout.parameters(), *network.head.parameters()], "peak": 3 * rate},
+        # These have several units to travel.
+        {
+            "params": [*others, *network.readout.parameters(), *network.head.parameters()],
+            "peak": 3 * rate,
+        },
     ]
     return torch.optim.AdamW(groups, weight_decay=0, fused=True)
 

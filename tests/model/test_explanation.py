@@ -45,7 +45,7 @@ def test_the_fields_fit_together(birds, mallard):
 
 
 def test_concepts_are_grounded_on_their_parts(mallard):
-    assert best_region(mallard, "green crown") == region_at(mallard, HEAD)
+    assert best_region(mallard, "black eye") == region_at(mallard, HEAD)
     assert best_region(mallard, "spatulate bill") == region_at(mallard, BILL)
     assert best_region(mallard, "orange leg") == region_at(mallard, FEET)
     assert mallard.evidence[:, mallard.model.concept_index("red breast")].max() < 0.1
@@ -82,9 +82,9 @@ def test_a_group_edit_clears_the_parts_other_colours(birds, mallard):
 
 def test_a_sweep_is_what_editing_would_give(mallard):
     edited = mallard.edit({3: 1})
-    expected = [edited.edit({"green crown": x}).probabilities for x in (0, 0.37, 1)]
+    expected = [edited.edit({"black eye": x}).probabilities for x in (0, 0.37, 1)]
     np.testing.assert_allclose(
-        edited.sweep("green crown", np.array([0, 0.37, 1])), expected, atol=1e-6
+        edited.sweep("black eye", np.array([0, 0.37, 1])), expected, atol=1e-6
     )
 
 

@@ -6,11 +6,12 @@ import sys
 import numpy as np
 import pytest
 import torch
+from sklearn.feature_selection import mutual_info_classif
 from sklearn.metrics import roc_auc_score
 
 from otfcbm import InputError
 from otfcbm.evaluation.ablation import STUDIES
-from otfcbm.evaluation.information import inter_concept_leakage, task_leakage
+from otfcbm.evaluation.information import class_information, inter_concept_leakage, task_leakage
 from otfcbm.evaluation.metrics import class_report, concept_aurocs, measure
 from otfcbm.evaluation.predictions import Predictions, predict
 from otfcbm.method.kan import KanHead
@@ -20,7 +21,7 @@ from otfcbm.training.calibration import fit_temperature
 from otfcbm.training.trainer import fit
 from tests.synthetic import EMBEDDINGS, SETTINGS, synthetic_examples
 
-BRIEF = SETTINGS.changed({"min_steps": 8})
+BRIEF = SETTINGS.changed({"min_steps": 8, "cost_epochs": 2})
 
 
 def test_training_learns_what_and_where():
@@ -124,6 +125,14 @@ def test_auroc_matches_scikit_learn_with_ties():
     np.testing.assert_allclose(
         concept_aurocs(scores, truth), roc_auc_score(truth, scores, average=None)
     )
+
+
+def test_class_information_matches_scikit_learn():
+    random = np.random.default_rng(0)
+    labels = np.array([*random.integers(20, size=400), 20, 21, 21])
+    values = labels / 5 + random.normal(size=len(labels))
+    expected = mutual_info_classif(values[:, None], labels, random_state=0)[0]
+    assert class_information(values, labels) == pytest.approx(expected, abs=0.005)
 
 
 def test_leakage_is_zero_for_true_concepts_and_known_for_ones_that_name_the_class():

@@ -45,15 +45,12 @@ def build_page(channel: Channel) -> gr.Blocks:
             server_functions=[_plain(call) for call in calls],
             elem_classes="unseen",
         )
-        _place(header.header, header.notice, concepts.sweep)
+        with gr.Column(elem_id="top"):
+            _place(header.header, header.notice, concepts.sweep)
         with gr.Row(elem_id="inspector"):
-            for panel, scale in (
-                (photo.photo, 9),
-                (concepts.concepts, 11),
-                (prediction.prediction, 7),
-            ):
-                with gr.Column(scale=scale, min_width=310):
-                    _place(panel)
+            _column(photo.photo, 9)
+            _column(concepts.concepts, 11)
+            _column(prediction.prediction, 7)
 
         with gr.Tabs(elem_id="views") as tabs:
             with gr.Tab("Regions", id="regions") as regions_tab:
@@ -68,15 +65,13 @@ def build_page(channel: Channel) -> gr.Blocks:
             with gr.Tab("Background") as background_tab:
                 _place(background.backdrop)
                 with gr.Row():
-                    for panel, scale in ((background.cutout, 1), (background.swap, 2)):
-                        with gr.Column(scale=scale, min_width=310):
-                            _place(panel)
+                    _column(background.cutout, 1)
+                    _column(background.swap, 2)
             with gr.Tab("Why"):
                 _place(why.why)
             with gr.Tab("Checks") as checks_tab, gr.Row():
                 for check in (checks.deletion, checks.steadiness, checks.dissent):
-                    with gr.Column(min_width=310):
-                        _place(check)
+                    _column(check, 1)
             with gr.Tab("Dataset"):
                 _place(dataset.dataset, dataset.extremes, dataset.fix, compare.compare)
             with gr.Tab("Model"):
@@ -108,6 +103,11 @@ def build_page(channel: Channel) -> gr.Blocks:
         )
         api.add_endpoint(house)
     return page.queue(max_size=api.QUEUE_LENGTH, api_open=False)
+
+
+def _column(panel: Callable[..., Context], scale: int) -> None:
+    with gr.Column(scale=scale, min_width=310):
+        _place(panel)
 
 
 def _place(*panels: Callable[..., Context]) -> None:

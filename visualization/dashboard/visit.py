@@ -58,7 +58,7 @@ class Visit:
         self.source, self.box = source, box
         self.clicks: tuple[Click, ...] = ()
         self.edits: tuple[tuple[int, float], ...] = ()
-        self.ranked_with = self.edits
+        self.ranked_with: tuple[tuple[int, float], ...] = ()
         self.chosen_concept: int | None = None
         self.chosen_region: int | None = None
         self.chosen_classes: tuple[int | None, int | None] = (None, None)

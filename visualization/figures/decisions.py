@@ -51,7 +51,7 @@ def response_curves(e: Explanation, concept: int, classes: Sequence[int]) -> Fig
         ],
         xaxis=axis(f"activation of {literal(model.concepts[concept], 60)}", range=[-0.02, 1.02]),
         yaxis=axis("training examples (log)", type="log", side="right", showgrid=False, dtick=1),
-        yaxis2=axis("added to the class's logit", overlaying="y", side="left"),
+        yaxis2=axis("added to the class's logit", overlaying="y", side="left", tickmode="auto"),
     )
 
 
@@ -74,6 +74,8 @@ def concept_state(e: Explanation, concept: int) -> str:
 
 def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figure:
     names, steps = zip(*margin_steps(e, winner, loser, count), strict=True)
+    totals = np.cumsum([0, *steps])
+    room = 0.12 * np.ptp(totals)  # for the numbers beside the bars
     trace = {
         "type": "waterfall",
         "orientation": "h",
@@ -92,8 +94,7 @@ def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figur
     return figure(
         [trace],
         330,
-        margin={"l": 8, "r": 45, "t": 8, "b": 8},
-        xaxis=axis("lead in logits"),
+        xaxis=axis("lead in logits", range=[totals.min() - room, totals.max() + room]),
         yaxis=named_axis([*names, "the lead"], autorange="reversed"),
     )
 

@@ -12,6 +12,7 @@ from otfcbm.data.boxes import (
     Box,
     clipped,
     crop,
+    from_window,
     grid_to_pixels,
     grown,
     pixel_bounds,
@@ -66,11 +67,9 @@ class Frame:
         for region in range(len(self.background)):
             inside = (self.regions == region).astype(np.float32)
             depth = cv2.GaussianBlur(inside, (0, 0), 1.2, borderType=cv2.BORDER_CONSTANT) * inside
-            cell = np.array(np.unravel_index(depth.argmax(), depth.shape))[::-1]
-            x, y = self.box[:2] + (cell + 0.5) / depth.shape * np.subtract(
-                self.box[2:], self.box[:2]
-            )
-            points.append((float(x), float(y)))
+            row, column = divmod(int(depth.argmax()), len(depth))
+            x, y = (column + 0.5) / len(depth), (row + 0.5) / len(depth)
+            points.append(from_window((x, y, x, y), self.box)[:2])
         return points
 
     @cached_property
@@ -88,14 +87,14 @@ class Frame:
         return self._only_in_box(tinted)
 
     def with_heat(self, values: np.ndarray, smooth: bool = True) -> np.ndarray:
-        """Region values [K] on the fixed 0..1 scale: a grey photo where they are 0."""
+        """Region values [K] on the fixed 0..1 scale: a faded photo where they are 0."""
         bounds = pixel_bounds(self.box, self.photo.shape)
         grid = values.astype(np.float32)[self.regions]
         if smooth:
             neighbours, weights = self._upsampler
             grid = (grid.ravel()[neighbours] * weights).sum(0)
         grey = cv2.cvtColor(cv2.cvtColor(self.photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        picture = cv2.convertScaleAbs(grey, alpha=0.72, beta=12)
+        picture = cv2.addWeighted(grey, 0.45, self.photo, 0.3, 8)
         method = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST_EXACT
         heat = cv2.resize(grid, picture[bounds].shape[1::-1], interpolation=method).clip(0, 1)
         colours = cv2.applyColorMap((heat * 255).astype(np.uint8), HEAT_TABLE[:, None])
@@ -115,7 +114,7 @@ class Frame:
     def _only_in_box(self, picture: np.ndarray) -> np.ndarray:
         """Outside the box the photo is dimmed: the model did not see it."""
         bounds = pixel_bounds(self.box, self.photo.shape)
-        result = cv2.convertScaleAbs(self.photo, alpha=0.45)
+        result = cv2.convertScaleAbs(self.photo, alpha=0.5)
         result[bounds] = picture[bounds]
         return result
 

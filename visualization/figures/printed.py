@@ -51,7 +51,7 @@ def explanation_figure(e: Explanation) -> Figure:
     if e.layout is None:
         classes, reasons = figure.subplots(1, 2)
     else:
-        above, below = figure.subfigures(2, 1, height_ratios=(3, 4))
+        above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=(3, 4))[:, 0]
         _draw_heatmaps(above.subplots(1, HEATMAPS + 1), e)
         classes, reasons = below.subplots(1, 2)
 
