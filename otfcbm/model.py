@@ -31,6 +31,13 @@ from otfcbm.names import Key, Lookup
 MAX_TEXT_LENGTH = 100_000
 
 
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    photo: np.ndarray | None
+    text: str | None
+    box: Box
+
+
 @dataclass(eq=False, repr=False)
 class Model:
     """Get one from `otfcbm.load`. Safe to share between threads."""
@@ -67,46 +74,59 @@ class Model:
         `box` is (x0, y0, x1, y1) in fractions of the upright image. Without one, a model that was
         trained on boxes finds the subject itself. Another `seed` gives other K-means regions.
         """
+        return self.explain_batch([self.prepare(image, text=text, box=box)], seed)[0]
+
+    def prepare(
+        self,
+        image: ImageSource | None = None,
+        *,
+        text: str | None = None,
+        box: Sequence[float] | None = None,
+    ) -> Prepared:
+        """Check and decode one input for `explain_batch`, and find its subject."""
         self._check_inputs(image, text)
         given = None if box is None else checked_box(box)
-        photo = None if image is None else frozen(read_image(image))
-        design, summaries = self.config.architecture, []
-        if photo is not None:
-            seen = given or self._default_box(photo)
-            pixels = crop(photo, seen, (design.side, design.side))[None]
-            patches = self.encode_pixels(pixels)
-            summaries.append(patches.cls)
-        if text is not None:
-            summaries.append(self._encode_texts([text]))
-        inputs = Inputs(torch.cat(summaries, 1))
-        if self.has_regions:
-            regions = find_regions(
-                torch.tensor(pixels),
-                patches.tokens,
-                patches.attention,
-                design.regions,
-                design.coherence,
-                seed,
-            )
-            inputs = Inputs(inputs.summary, regions.features, regions.background)
+        if image is None:
+            return Prepared(None, text, WHOLE)
+        photo = frozen(read_image(image))
+        return Prepared(photo, text, given or self.default_box(photo))
 
-        found, layout = self.network.detect(inputs), None
-        if self.network.grounding is not None and found.x is not None:
-            readout = self.network.readout
-            layout = Layout(
-                self.network.grounding,
-                seen,
-                frozen(regions.labels.reshape(design.side // PATCH_SIZE, -1)),
-                frozen(regions.background[0]),
-                frozen(found.scores[0]),
-                frozen(readout.squash(readout.region_logits(found.scores[0]))),
-                found.x[0],
-                self.network.condition(inputs.summary)[0],
-            )
+    def explain_batch(self, batch: Sequence[Prepared], seed: int = 0) -> list[Explanation]:
+        """Explain several inputs in one encoder pass."""
+        if not batch:
+            return []
+        inputs, labels = self._encode(batch, seed)
+        network, found = self.network, self.network.detect(inputs)
+        layouts: list[Layout | None] = [None] * len(batch)
+        if network.grounding is not None:
+            assert found.x is not None and labels is not None and inputs.background is not None
+            evidence = network.readout.squash(network.readout.region_logits(found.scores))
+            arrays = (labels, inputs.background, found.scores, evidence)
+            condition = network.condition(inputs.summary)
+            for i, one in enumerate(batch):
+                regions, background, alignment, heat = (frozen(array[i]) for array in arrays)
+                layouts[i] = Layout(
+                    network.grounding,
+                    one.box,
+                    regions,
+                    background,
+                    alignment,
+                    heat,
+                    found.x[i],
+                    condition[i],
+                )
         unfamiliar = self.statistics.familiarity(inputs.summary) < self.statistics.familiar_from
-        return Explanation(
-            self, photo, text, layout, frozen(found.activations[0]), bool(unfamiliar)
-        )
+        return [
+            Explanation(
+                self,
+                one.photo,
+                one.text,
+                layouts[i],
+                frozen(found.activations[i]),
+                bool(unfamiliar[i]),
+            )
+            for i, one in enumerate(batch)
+        ]
 
     def segment(
         self,
@@ -160,8 +180,31 @@ class Model:
             )
         return encoder
 
-    def _default_box(self, photo: np.ndarray) -> Box:
+    def default_box(self, photo: np.ndarray) -> Box:
         return (find_subject(photo) if self.config.finds_subject else None) or WHOLE
+
+    def _encode(self, batch: Sequence[Prepared], seed: int) -> tuple[Inputs, torch.Tensor | None]:
+        """The network's inputs and, for a model with regions, each patch's [B, rows, columns]."""
+        design, summaries = self.config.architecture, []
+        size = (design.side, design.side)
+        if crops := [crop(one.photo, one.box, size) for one in batch if one.photo is not None]:
+            pixels = np.stack(crops)
+            patches = self.encode_pixels(pixels)
+            summaries.append(patches.cls)
+        if texts := [one.text for one in batch if one.text is not None]:
+            summaries.append(self._encode_texts(texts))
+        if not self.has_regions:
+            return Inputs(torch.cat(summaries, 1)), None
+        regions = find_regions(
+            torch.from_numpy(pixels),
+            patches.tokens,
+            patches.attention,
+            design.regions,
+            design.coherence,
+            seed,
+        )
+        labels = regions.labels.unflatten(1, (design.side // PATCH_SIZE, -1))
+        return Inputs(patches.cls, regions.features, regions.background), labels
 
     def _check_inputs(self, image: ImageSource | None, text: str | None) -> None:
         if text is not None and not (isinstance(text, str) and text.strip()):

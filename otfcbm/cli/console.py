@@ -1,5 +1,6 @@
 """What the commands print: progress, tables and one-line errors."""
 
+import io
 import sys
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -42,6 +43,8 @@ def new_app() -> typer.Typer:
 
 
 def run(app: typer.Typer) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal lacks is no failure.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

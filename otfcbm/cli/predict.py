@@ -1,13 +1,22 @@
 """otfcbm predict"""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from otfcbm.cli import console
 from otfcbm.errors import InputError
+from otfcbm.progress import chunks
+
+if TYPE_CHECKING:
+    from otfcbm.explanation import Explanation
+    from otfcbm.model import Model
+
+Job = tuple[Path | None, str | None]
+BATCH_SIZE = 8
 
 
 def predict(
@@ -29,31 +38,35 @@ def predict(
     from otfcbm.analysis.export import leading_concepts, summary
     from otfcbm.storage import load_model
 
-    loaded, failed, separator = load_model(model), False, "["
-    for image, text in jobs:
-        try:
-            e = loaded.explain(
-                image if loaded.config.reads_images else None,
-                text=text if loaded.config.reads_text else None,
-            )
-        except InputError as error:
-            console.complain(error)
-            failed = True
-            continue
-        name = str(image or " ".join(str(text).split())[:60])
+    explained = 0
+    for name, e in _explained(load_model(model), jobs):
         if as_json:  # Printed one by one, so that memory stays flat.
-            print(separator, json.dumps({"input": name} | summary(e)), sep="", flush=True)
-            separator = ","
+            print("," if explained else "[", json.dumps({"input": name} | summary(e)), sep="")
         else:
             verdict = f"{e.prediction} {e.probabilities.max():.0%}"
             verdict = f"unfamiliar (nearest: {e.prediction})" if e.unfamiliar else verdict
             print(f"{name}\t{verdict}\t{', '.join(leading_concepts(e, 3))}", flush=True)
+        explained += 1
     if as_json:
-        print("[]" if separator == "[" else "]")
-    raise typer.Exit(int(failed))
+        print("]" if explained else "[]")
+    raise typer.Exit(int(explained < len(jobs)))
 
 
-def _jobs(path: Path) -> list[tuple[Path | None, str | None]]:
+def _explained(model: "Model", jobs: list[Job]) -> Iterator[tuple[str, "Explanation"]]:
+    config = model.config
+    for chunk in chunks(jobs, BATCH_SIZE):
+        names, batch = [], []
+        for image, text in chunk:
+            try:
+                source = image if config.reads_images else None
+                batch.append(model.prepare(source, text=text if config.reads_text else None))
+                names.append(str(image or " ".join(str(text).split())[:60]))
+            except InputError as error:
+                console.complain(error)
+        yield from zip(names, model.explain_batch(batch), strict=True)
+
+
+def _jobs(path: Path) -> list[Job]:
     from otfcbm.data.folders import image_files
     from otfcbm.data.listing import listed_inputs
     from otfcbm.data.tables import read_sheet

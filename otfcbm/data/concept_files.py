@@ -111,13 +111,16 @@ def _with_table(dataset: Dataset, sheet: Sheet) -> Dataset:
     labels: dict[int, np.ndarray] = {}
     for row, shares in zip(sheet.rows, values, strict=True):
         index = images.find(sheet, row, key) if per_image else _class(sheet, row, key, find_class)
+        if not per_image and np.isnan(shares).any():
+            name = keys[np.isnan(shares).argmax()]
+            raise sheet.error(row, f"'{name}' has no value. Write 0 if the class lacks it.")
         if not np.array_equal(labels.setdefault(index, shares), shares, equal_nan=True):
             raise sheet.error(row, f"'{row.cells[key]}' was given other values above. Keep one.")
     if per_image:
         records = [replace(one, concepts=labels.get(i)) for i, one in enumerate(dataset.records)]
         return replace(dataset, records=records).with_class_means()
     _check_every_class(dataset, set(labels), source)
-    table = np.nan_to_num(np.stack([labels[index] for index in sorted(labels)]))
+    table = np.stack([labels[index] for index in sorted(labels)])
     return replace(dataset, class_concepts=table)
 
 

@@ -34,6 +34,8 @@ def with_locations(dataset: Dataset, path: Path) -> Dataset:
     image, part = sheet.column(*IMAGE_HEADINGS), sheet.column("part", "concept")
     if image is None or part is None:
         raise sheet.error(sheet.header, "the columns 'image' and 'part' are needed.")
+    if not sheet.rows:
+        raise sheet.error(sheet.header, "no rows follow the header.")
     names = [f" {folded(name)} " for name in dataset.concepts.names]
     owners: dict[str, list[bool]] = {}
     points = defaultdict(list)

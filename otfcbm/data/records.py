@@ -48,6 +48,7 @@ class Dataset:
     concepts: Concepts | None = None
     class_concepts: np.ndarray | None = None  # [C, M], the share of a class that has each concept
     model_labelled: bool = False
+    boxes_are_found: bool = False  # by a model, rather than given with the data
     credit: str = ""
     notes: tuple[str, ...] = field(default=())  # what the reader left out or found suspicious
 
@@ -58,6 +59,10 @@ class Dataset:
     @property
     def has_text(self) -> bool:
         return self.records[0].text is not None
+
+    @property
+    def has_boxes(self) -> bool:
+        return not self.boxes_are_found and any(record.box for record in self.records)
 
     @property
     def has_locations(self) -> bool:

@@ -41,7 +41,7 @@ class Sheet:
 
     def number(self, row: Row, column: int) -> float:
         """A cell as a number: NaN if it is left unknown. Takes 0,5 and 50% and yes."""
-        text = folded(row.cells[column]).replace("\N{MINUS SIGN}", "-")
+        text = row.cells[column].casefold().replace("\N{MINUS SIGN}", "-")
         if text in UNKNOWN or text in WORDS:
             return WORDS.get(text, float("nan"))
         try:

@@ -46,5 +46,5 @@ def class_name(key: str) -> str:
 
 
 def folded(name: str) -> str:
-    """A name without the differences that people do not mean: case, spacing, Unicode form."""
-    return readable(unicodedata.normalize("NFKC", name)).casefold()
+    """A name without the differences that people do not mean: case, spacing, a full stop."""
+    return readable(unicodedata.normalize("NFKC", name)).casefold().removesuffix(".")

@@ -54,7 +54,7 @@ def inter_concept_leakage(activations: np.ndarray, truth: np.ndarray) -> np.ndar
     continuous activation has no finite entropy of its own.
     """
     entropies = np.array([entropy(column) for column in truth.T])
-    varying = np.flatnonzero(entropies > 0)
+    varying = np.flatnonzero((entropies > 0) & (len(truth) > NEIGHBOURS))
     pairs = varying[np.stack(np.triu_indices(len(varying), 1), 1)]
     leaks = []
     for i, j in np.random.default_rng(0).permutation(pairs)[:MAX_PAIRS]:

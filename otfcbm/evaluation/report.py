@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from otfcbm.config import Metric, Report
+from otfcbm.data.images import read_image
 from otfcbm.data.records import Concepts, Dataset
 from otfcbm.errors import InputError
 from otfcbm.evaluation.intervals import proportion
@@ -50,7 +51,8 @@ def evaluate(
         model = replace(model)  # A copy, which encodes through the cache.
         model.encode_pixels = cached_dino(model.config.architecture.image_encoder)
         correct = found.logits.argmax(1) == found.labels
-        extra |= whole_photo_metrics(model, examples.records, correct, sample, track)
+        if dataset.has_boxes:
+            extra |= whole_photo_metrics(model, examples.records, correct, sample, track)
         extra |= deletion_metrics(model, examples.records, found, sample, track)
     return with_metrics(report, extra)
 
@@ -60,6 +62,13 @@ def encoded_test_split(model: Model, dataset: Dataset, track: Track) -> Examples
     dataset = without_unreadable(dataset, track)
     if not dataset.records:
         raise InputError(f"'{dataset.name}' has no readable test examples.")
+    if model.config.finds_subject and not dataset.has_boxes:
+        records = [
+            replace(record, box=model.default_box(read_image(record.image)))
+            for record in track(dataset.records, "Finding subjects")
+            if record.image is not None
+        ]
+        dataset = replace(dataset, records=records, boxes_are_found=True)
     return encode_dataset(dataset, settings_of(model), track=track)
 
 
@@ -73,7 +82,7 @@ def report_on(model: Model, examples: Examples, found: Predictions, labelled: bo
         for part in chunks(range(len(examples)), 256)
     ]
     unfamiliar = proportion("Test examples flagged unfamiliar", np.concatenate(flags))
-    boxes = ", with true boxes" if examples.dataset.records[0].box else ""
+    boxes = ", with true boxes" if examples.dataset.has_boxes else ""
     data = f"the test split of {examples.dataset.name} ({len(examples):,} examples{boxes})"
     return with_metrics(report.model_copy(update={"data": data}), {"unfamiliar": unfamiliar})
 

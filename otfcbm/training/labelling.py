@@ -44,7 +44,10 @@ def with_model_labels(dataset: Dataset, settings: Settings, track: Track) -> Dat
     if dataset.has_images:
         # One photo's similarity is noisy, and classmates share most of what they look like.
         scores = CLASS_WEIGHT * class_scores[labels] + (1 - CLASS_WEIGHT) * scores
-    threshold = np.quantile(scores[training], 1 - settings.concept_prevalence)
+    # However few there are, every example can have a concept, and a whole class can share one.
+    fewest = min(len(dataset.concepts), len(dataset.classes) if dataset.has_images else np.inf)
+    prevalence = max(settings.concept_prevalence, 1 / fewest)
+    threshold = np.quantile(scores[training], 1 - prevalence)
     own = dict(zip(chosen, expit(SHARPNESS * (scores - threshold)), strict=True))
     dataset = replace(
         dataset,

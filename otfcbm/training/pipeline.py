@@ -116,7 +116,7 @@ def train_on(
         architecture=settings.architecture,
         reads_images=dataset.has_images,
         reads_text=dataset.has_text,
-        finds_subject=any(record.box for record in dataset.records),
+        finds_subject=dataset.has_boxes,
         summary_width=len(fitted.network.standardise.mean),
         text_width=0 if embeddings is None else embeddings.shape[1],
         fingerprints={role: fingerprint(fetch(getattr(settings, role))) for role in roles},

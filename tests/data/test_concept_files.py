@@ -45,6 +45,7 @@ def test_a_repeated_concept_is_reported(class_folders):
         "\ufeff" + TABLE.replace("\n", "\r\n\r\n"),
         TABLE.replace(",", ";").replace(".", ","),
         TABLE.replace(",", "\t"),
+        TABLE.replace("thing,1", "thing,1E+00"),
         "sep=;\n" + TABLE.replace(",", ";"),
         "My table\n\n" + TABLE,
         "My table,,\n,,\n" + TABLE.replace("\n", ",\n"),
@@ -69,6 +70,7 @@ def test_tables_as_spreadsheets_save_them(class_folders, text):
         ("a.csv", TABLE.replace("пятно", "Red Spot"), "line 1: each concept's column"),
         ("a.csv", TABLE.replace("red_thing,1,0\n", ""), "says nothing of: red_thing"),
         ("a.csv", "image,a,b\n0.png,1,0", "line 2: 3 images are called '0.png'"),
+        ("a.csv", TABLE.replace("0.25", ""), "line 2: 'пятно' has no value"),
         ("a.txt", "fur, wings, tail", "line 1: this looks like several concepts"),
         ("a.txt", "é\nè".encode("cp1252"), "not UTF-8"),
         ("a.txt", "\n", "has 0 concepts"),
@@ -82,7 +84,7 @@ def test_ambiguous_files_name_the_line_and_the_cause(class_folders, name, conten
 
 
 def test_class_to_concepts_json(class_folders):
-    content = json.dumps({"Red thing": ["spot", "Fur"], "green thing": ["fur"], "синий": []})
+    content = json.dumps({"Red thing": ["spot", "Fur"], "green thing": ["fur."], "синий": []})
     dataset = read(class_folders, "c.json", content)
     assert dataset.concepts.names == ("spot", "Fur")
     assert dataset.class_concepts.tolist() == [[0, 1], [1, 1], [0, 0]]

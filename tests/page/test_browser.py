@@ -41,19 +41,19 @@ def test_upload_a_photo_and_see_where_its_concepts_are(tab, birds):
     tab.upload(PELICAN)
     assert tab.prediction == "White Pelican"
     heatmaps = set()
-    for concept in ("orange bill", "white belly"):
+    for concept in ("bill longer than head", "white belly"):
         tab.slider(concept)
         tab.press(concept)
         heatmaps.add(tab.picture("photo"))
     assert len(heatmaps) == 2
 
     e = birds.explain(PELICAN)
-    region = e.alignment[:, birds.concept_index("orange bill")].argmax() + 1
+    region = e.alignment[:, birds.concept_index("bill longer than head")].argmax() + 1
     tab.page.locator("#panel-regions").get_by_role(
         "button", name=f"Region {region}", exact=True
     ).first.click()
     tab.settle()
-    assert "orange bill" in tab.text("#panel-regions .rows")
+    assert "bill longer than head" in tab.text("#panel-regions .rows")
     tab.click_at("photo", 0.8, 0.15)
     assert "background" in tab.text("#panel-regions h3")
 
@@ -250,9 +250,7 @@ def test_the_dataset_view_opens_errors_and_replays_a_fix(open_tab, tmp_path):
         tab.view("Dataset", ".outcome")
         assert tab.text(".outcome").startswith("Fixes 1")
         zipfile.ZipFile(io.BytesIO(tab.download("Save as a new model"))).extractall(tmp_path)
-    assert (
-        otfcbm.load(tmp_path / "fixed").explain(PELICAN, box=(0, 0, 1, 1)).prediction == "Gadwall"
-    )
+    assert otfcbm.load(tmp_path / "fixed").explain(PELICAN).prediction == "Gadwall"
 
 
 def test_train_on_a_zip_then_open_and_download_the_model(tab, class_folders, tmp_path):

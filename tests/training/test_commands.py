@@ -59,7 +59,7 @@ def test_f_cbm_reads_text_and_fine_tunes_its_encoders(class_folders, tmp_path, w
     rows = ["label,text" + ",image" * with_images]
     for (label, stories), folder in zip(STORIES.items(), ("red_thing", "синий"), strict=True):
         for i in range(6):
-            rows.append(f"{label},{stories[i % 3]} {i}" + f",photos/{folder}/{i}.png" * with_images)
+            rows.append(f"{label},{stories[i % 3]}" + f",photos/{folder}/{i}.png" * with_images)
     listing, words = tmp_path / "data.csv", tmp_path / "topics.txt"
     listing.write_text("\n".join(rows))
     words.write_text(

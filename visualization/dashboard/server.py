@@ -33,6 +33,7 @@ from visualization.dashboard.work import Pending
 
 SWEEP_SECONDS = 30
 UPLOAD_SECONDS = 300
+UPLOAD_VARIABLE = "GRADIO_TEMP_DIR"
 SCRIPTS = ("morph.js", "plots.js", "channel.js", "sliders.js", "controls.js")
 
 
@@ -53,8 +54,8 @@ def running(options: Options) -> Iterator[tuple[str, Visits]]:
     """A server's address and its visits. Leaving the block deletes everything uploaded."""
     with contextlib.closing(House(options)) as house:
         house.download_encoders()
-        uploads = house.scratch / "uploads"
-        os.environ["GRADIO_TEMP_DIR"] = str(uploads)
+        uploads, earlier = house.scratch / "uploads", os.environ.get(UPLOAD_VARIABLE, "")
+        os.environ[UPLOAD_VARIABLE] = str(uploads)
         visits = Visits(house)
         page = build_page(Channel(visits))
         try:
@@ -64,6 +65,7 @@ def running(options: Options) -> Iterator[tuple[str, Visits]]:
         finally:
             visits.expire(idle_seconds=0)
             page.close(verbose=False)
+            os.environ[UPLOAD_VARIABLE] = earlier
 
 
 def sweep_uploads(uploads: Path, older_than: float = UPLOAD_SECONDS) -> None:
