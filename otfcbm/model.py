@@ -139,6 +139,10 @@ class Model:
 
         A click is (x, y, keep), in fractions of the image: it adds to the mask or cuts from it.
         """
+        if not all(
+            len(click) == 3 and 0 <= min(click[:2]) <= max(click[:2]) <= 1 for click in clicks
+        ):
+            raise InputError("A click is (x, y, keep), with x and y as fractions from 0 to 1.")
         photo = read_image(image)
         sam = shared_sam(Path(sam_checkpoint) if sam_checkpoint else None)
         return Cutout(sam, photo, find_subject(photo)).mask([Click(*click) for click in clicks])
@@ -181,7 +185,8 @@ class Model:
         return encoder
 
     def default_box(self, photo: np.ndarray) -> Box:
-        return (find_subject(photo) if self.config.finds_subject else None) or WHOLE
+        subject = find_subject(photo) if self.config.finds_subject else None
+        return subject.box if subject else WHOLE
 
     def _encode(self, batch: Sequence[Prepared], seed: int) -> tuple[Inputs, torch.Tensor | None]:
         """The network's inputs and, for a model with regions, each patch's [B, rows, columns]."""

@@ -7,11 +7,14 @@ import cv2
 import numpy as np
 
 from otfcbm.data.boxes import WHOLE, Box, grown, pixel_bounds, snapped, to_window
+from otfcbm.encoders.finder import Subject
 from otfcbm.encoders.sam import Decode, Sam
 
 CONTEXT = 0.5
+SLACK = 0.03
 SPECK_SHARE = 0.02
-WHOLE_PHOTO_SHARE = 0.99
+HOLE_SHARE = 0.003
+BORDER_SHARE = 0.7
 
 
 class Click(NamedTuple):
@@ -28,40 +31,67 @@ class Cutout:
     Looking at the surroundings rather than the whole photo keeps a small subject's outline sharp.
     """
 
-    def __init__(self, sam: Sam, image: np.ndarray, box: Box | None) -> None:
-        self._sam, self._image, self._box = sam, image, box
+    def __init__(self, sam: Sam, image: np.ndarray, subject: Subject | None) -> None:
+        self._sam, self._image, self._subject = sam, image, subject
+        self._near = snapped(grown(subject.box, CONTEXT), image.shape) if subject else WHOLE
         self._decoders: dict[Box, Decode] = {}
+        self._pieces: dict[Click | None, np.ndarray] = {}
 
     def mask(self, clicks: Sequence[Click] = ()) -> np.ndarray:
-        """A bool mask the size of the photo, empty if there is no subject."""
-        mask = np.zeros(self._image.shape[:2], bool)
-        kept = np.reshape([click[:2] for click in clicks if click.keep], (-1, 2))
-        if self._box is None and not len(kept):
-            return mask
-        window, corners = WHOLE, None
-        if self._box is not None:
-            # SAM seldom leaves its box, so the box grows to take in what was added.
-            extent = np.vstack([np.reshape(self._box, (2, 2)), kept - 0.01, kept + 0.01]).clip(0, 1)
-            near = snapped(grown(self._box, CONTEXT), mask.shape)
-            window = near if _contains(near, extent).all() else WHOLE
-            corners = to_window(np.stack([extent.min(0), extent.max(0)]), window)
-        bounds = pixel_bounds(window, mask.shape)
+        """A bool mask the size of the photo, empty if there is no subject.
+
+        Each click adds or removes a piece of its own. Given as further prompts beside the box,
+        clicks are often ignored.
+        """
+        mask = self._piece(None).copy()
+        for click in clicks:
+            mask[self._piece(click)] = click.keep
+        return mask
+
+    def _piece(self, click: Click | None) -> np.ndarray:
+        if click not in self._pieces:
+            self._pieces[click] = self._automatic() if click is None else self._under(click)
+        return self._pieces[click]
+
+    def _automatic(self) -> np.ndarray:
+        if self._subject is not None:
+            # SAM may take a box that fills the photo to mean the background; a point steers it.
+            prompt = np.reshape([*self._subject.centre, *grown(self._subject.box, SLACK)], (3, 2))
+            for points in (prompt, prompt[:1]):
+                if masks := [m for m in self._candidates(points) if not _is_background(m)]:
+                    return _tidied(max(masks, key=np.sum))
+        return np.zeros(self._image.shape[:2], bool)
+
+    def _under(self, click: Click) -> np.ndarray:
+        """What SAM likes best to add, or the least that it can cut."""
+        x, y, _ = click
+        candidates = self._candidates(np.array([[x, y]]))
+        point = pixel_bounds((x, y, x, y), self._image.shape)
+        candidates = [mask for mask in candidates if mask[point].all()] or candidates
+        return _tidied(candidates[0] if click.keep else min(candidates, key=np.sum))
+
+    def _candidates(self, prompt: np.ndarray) -> list[np.ndarray]:
+        inside = to_window(prompt, self._near)
+        window = self._near if 0 <= inside.min() <= inside.max() <= 1 else WHOLE
+        bounds, masks = pixel_bounds(window, self._image.shape), []
         if window not in self._decoders:
             self._decoders[window] = self._sam(self._image[bounds])
-
-        prompts = np.reshape(clicks, (-1, 3))
-        prompts = prompts[_contains(window, prompts[:, :2])]
-        logits = self._decoders[window](
-            corners, to_window(prompts[:, :2], window), prompts[:, 2].astype(int)
-        )
-        mask[bounds] = _without_specks(cv2.resize(logits, mask[bounds].shape[::-1]) > 0)
-        return mask if len(clicks) or mask.mean() < WHOLE_PHOTO_SHARE else np.zeros_like(mask)
+        for logits in self._decoders[window](to_window(prompt, window)):
+            masks.append(np.zeros(self._image.shape[:2], bool))
+            masks[-1][bounds] = cv2.resize(logits, masks[-1][bounds].shape[::-1]) > 0
+        return masks
 
 
-def _contains(box: Box, points: np.ndarray) -> np.ndarray:
-    return np.asarray(((points >= box[:2]) & (points <= box[2:])).all(1))
+def _is_background(mask: np.ndarray) -> bool:
+    border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    return bool(border.mean() > BORDER_SHARE)
 
 
-def _without_specks(mask: np.ndarray) -> np.ndarray:
+def _tidied(mask: np.ndarray) -> np.ndarray:
+    area = mask.sum()
+    return ~_without_specks(~_without_specks(mask, SPECK_SHARE * area), HOLE_SHARE * area)
+
+
+def _without_specks(mask: np.ndarray, smallest: float) -> np.ndarray:
     _, blobs, bounds, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    return mask & (bounds[:, cv2.CC_STAT_AREA] >= SPECK_SHARE * mask.sum())[blobs]
+    return mask & (bounds[:, cv2.CC_STAT_AREA] >= smallest)[blobs]

@@ -1,6 +1,7 @@
 """Finding the subject of a photo with a small DINOv2, at a quarter of the main encoder's cost."""
 
 import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -20,24 +21,29 @@ MAX_LOOKS = 3
 FLAT_RANGE = 4
 
 
-def find_subject(image: np.ndarray) -> Box | None:
-    """The subject's box in RGB bytes, or None for a blank image.
+@dataclass(frozen=True)
+class Subject:
+    box: Box
+    centre: tuple[float, float]  # a point well inside it, which the box's middle may not be
+
+
+def find_subject(image: np.ndarray, window: Box = WHOLE) -> Subject | None:
+    """The subject in a window of RGB bytes, or None if the window is blank.
 
     A subject that covers only a few patches is looked at again, closer.
     """
-    if np.ptp(crop(image, WHOLE, (64, 64)), axis=(0, 1)).max() <= FLAT_RANGE:
+    if np.ptp(crop(image, window, (64, 64)), axis=(0, 1)).max() <= FLAT_RANGE:
         return None
-    box = window = WHOLE
     for _ in range(MAX_LOOKS):
-        inside = _look(image, window)
-        box = from_window(inside, window)
-        if area(inside) >= ZOOM_BELOW:
+        seen = _look(image, window)
+        subject = Subject(from_window(seen.box, window), from_window(seen.centre * 2, window)[:2])
+        if area(seen.box) >= ZOOM_BELOW:
             break
-        window = grown(box, ZOOM_MARGIN)
-    return box
+        window = grown(subject.box, ZOOM_MARGIN)
+    return subject
 
 
-def _look(image: np.ndarray, window: Box) -> Box:
+def _look(image: np.ndarray, window: Box) -> Subject:
     """The most attended salient blob, in fractions of the window."""
     height, width = image[pixel_bounds(window, image.shape)].shape[:2]
     stretch = min(2.0, max(0.5, math.sqrt(width / height)))
@@ -52,9 +58,13 @@ def _look(image: np.ndarray, window: Box) -> Box:
         (salient > THRESHOLD).astype(np.uint8)
     )
     if count < 2:
-        return WHOLE
+        return Subject(WHOLE, (0.5, 0.5))
     best = 1 + np.bincount(blobs.ravel(), attention.ravel())[1:].argmax()
     left, top, across, down = bounds[best, :4] / UPSAMPLING
     edges, limits = np.array([left, top, left + across, top + down]), np.array([columns, rows] * 2)
     trim = min(TRIM, across / 4, down / 4) * np.array([1, 1, -1, -1])
-    return clipped(np.where((edges > 0) & (edges < limits), edges + trim, edges) / limits)
+    box = clipped(np.where((edges > 0) & (edges < limits), edges + trim, edges) / limits)
+    core = np.pad((blobs == best) & (salient >= np.median(salient[blobs == best])), 1)
+    depth = cv2.distanceTransform(core.astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    y, x = divmod(int(depth.argmax()), depth.shape[1])
+    return Subject(box, ((x + 0.5) / depth.shape[1], (y + 0.5) / depth.shape[0]))

@@ -19,9 +19,10 @@ SAM2 = "facebook/sam2.1-hiera-tiny"
 SAM2_SIDE = 512
 ORIGINAL_VARIANTS = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
 
-# A box's corners [2, 2] or None, and points [n, 2], as (x, y) fractions of the image, with each
-# point's label (1 keeps, 0 cuts), give mask logits on a grid that spans the image.
-Decode = Callable[[np.ndarray | None, np.ndarray, np.ndarray], np.ndarray]
+# A prompt [1 or 3, 2] is a point on the object, then perhaps a box's two corners, as (x, y)
+# fractions of the image. It gives mask logits on a grid that spans the image: [1, h, w] with a
+# box, and without one [3, h, w], the best first, since a point may mean a part or the whole.
+Decode = Callable[[np.ndarray], np.ndarray]
 # The costly step: RGB bytes give a cheap decoder for that image alone.
 Sam = Callable[[np.ndarray], Decode]
 
@@ -59,17 +60,15 @@ class Sam2:
         embeddings = list(self.encoder(pixels.contiguous()))
 
         @torch.no_grad()
-        def decode(box: np.ndarray | None, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-            prompts = {}
-            if box is not None:
-                prompts["input_boxes"] = torch.tensor(box * SAM2_SIDE).float().reshape(1, 1, 4)
-            if len(points):
-                prompts["input_points"] = torch.tensor(points * SAM2_SIDE).float()[None, None]
-                prompts["input_labels"] = torch.tensor(labels)[None, None]
+        def decode(prompt: np.ndarray) -> np.ndarray:
+            places, has_box = torch.tensor(prompt * SAM2_SIDE).float(), len(prompt) > 1
             result = self._decoder(
-                image_embeddings=embeddings, multimask_output=_is_ambiguous(box, points), **prompts
+                image_embeddings=embeddings,
+                input_points=places[None, None, :1],
+                input_boxes=places[1:].reshape(1, 1, 4) if has_box else None,
+                multimask_output=not has_box,
             )
-            return result.pred_masks[0, 0, result.iou_scores.argmax()].numpy()
+            return result.pred_masks[0, 0, result.iou_scores[0, 0].argsort(descending=True)].numpy()
 
         return decode
 
@@ -99,22 +98,18 @@ class OriginalSam:
         predictor.set_image(image)
         size = np.array(image.shape[1::-1])
 
-        def decode(box: np.ndarray | None, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        def decode(prompt: np.ndarray) -> np.ndarray:
+            places, has_box = prompt * size, len(prompt) > 1
             logits, scores, _ = predictor.predict(
-                point_coords=points * size if len(points) else None,
-                point_labels=labels if len(points) else None,
-                box=None if box is None else (box * size).ravel(),
-                multimask_output=_is_ambiguous(box, points),
+                point_coords=places[:1],
+                point_labels=np.ones(1),
+                box=places[1:].ravel() if has_box else None,
+                multimask_output=not has_box,
                 return_logits=True,
             )
-            return logits[scores.argmax()]
+            return logits[np.argsort(-scores)]
 
         return decode
-
-
-def _is_ambiguous(box: np.ndarray | None, points: np.ndarray) -> bool:
-    """One click may mean a part or the whole: SAM then offers three masks, and scores them."""
-    return box is None and len(points) == 1
 
 
 @once

@@ -31,7 +31,7 @@ ORIGINAL_NAMES = [
     (r"upscale_conv(\d)", lambda m: f"output_upscaling.{3 * int(m[1]) - 3}"),
     (r"upscale_layer_norm", "output_upscaling.1"),
     (r"layer_norm", "norm"),
-    (r"point_embed\.", "point_embeddings."),
+    (r"\.point_embed\.", ".point_embeddings."),
     (r"^(shared_image_embedding|prompt_encoder\.shared_embedding)\.positional_embedding",
      "prompt_encoder.pe_layer.positional_encoding_gaussian_matrix"),
     (r"(mlps\.\d|iou_prediction_head)\.layers\.0", r"\1.layers.1"),
@@ -73,7 +73,7 @@ def test_the_bfloat16_path_agrees_with_the_default(mallard, monkeypatch):
 
 def test_sam_works_on_the_bfloat16_path(mallard, monkeypatch):
     monkeypatch.setattr(runtime, "matmul_dtype", lambda device: torch.bfloat16)
-    logits = Sam2()(mallard.image)(np.reshape(mallard.box, (2, 2)), np.zeros((0, 2)), np.zeros(0))
+    logits = Sam2()(mallard.image)(np.reshape([0.5, 0.55, *mallard.box], (3, 2)))[0]
     resized = Image.fromarray(logits).resize(mallard.image.shape[1::-1], Image.Resampling.BILINEAR)
     assert iou_with_the_mallard(np.asarray(resized) > 0) > 0.85
 
@@ -117,8 +117,10 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
 
 def test_sam_finds_the_subject_and_obeys_clicks(birds):
     assert iou_with_the_mallard(birds.segment(MALLARD)) > 0.85
-    cut = birds.segment(MALLARD, clicks=[(0.72, 0.2, False), (0.45, 0.6, True)])
-    assert (cut[45, 186], cut[137, 116]) == (False, True)
+    head, body = (45, 186), (137, 116)
+    cut = birds.segment(MALLARD, clicks=[(0.72, 0.2, False)])
+    assert (cut[head], cut[body]) == (False, True)
+    assert birds.segment(MALLARD, clicks=[(0.72, 0.2, False), (0.72, 0.2, True)])[head]
 
 
 def test_sam_on_real_photos(birds, shared):

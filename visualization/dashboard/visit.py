@@ -106,8 +106,7 @@ class Visit:
 
     @property
     def mask(self) -> Mask:
-        e = self.original
-        cutout = self.latest(_cutout_maker, self.house, e)
+        cutout = self.latest(_cutout_maker, self.house, self.original, self.box)
         return self.memo.need("Finding the subject", _mask, cutout, self.clicks)
 
     @property
@@ -167,13 +166,13 @@ def _explain(model: Model, source: Source, text: str | None, box: Box | None) ->
     return model.explain(source.photo if model.config.reads_images else None, text=text, box=box)
 
 
-def _cutout_maker(house: House, e: Explanation) -> Callable[[], Cutout]:
+def _cutout_maker(house: House, e: Explanation, box: Box | None) -> Callable[[], Cutout]:
     """Loading SAM takes seconds, so it is left to the worker that wants the first mask."""
 
     @functools.cache
     def make() -> Cutout:
         assert e.image is not None
-        return Cutout(house.sam(), e.image, find_subject(e.image) if e.box == WHOLE else e.box)
+        return Cutout(house.sam(), e.image, find_subject(e.image, box or WHOLE))
 
     return make
 
