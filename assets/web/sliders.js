@@ -64,3 +64,12 @@ onSlider("input", (slider) => {
 });
 // A drag that ends where it began fires no change event.
 for (const type of ["change", "pointerup", "pointercancel", "blur"]) onSlider(type, release);
+
+// The list is one stop for the Tab key, not hundreds: up and down move between its rows.
+document.addEventListener("keydown", (event) => {
+  const row = event.target.closest?.(".concept");
+  const step = { ArrowUp: "previousElementSibling", ArrowDown: "nextElementSibling" }[event.key];
+  if (!row || !step) return;
+  event.preventDefault();
+  row[step]?.querySelector(event.target.dataset.concept ? "input" : ".name")?.focus();
+});

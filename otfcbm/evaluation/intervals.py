@@ -37,3 +37,9 @@ def mean(
 def drop(label: str, before: np.ndarray, after: np.ndarray) -> Metric:
     """Points of accuracy lost, paired by example."""
     return mean(label, before.astype(float) - after, unit="points")
+
+
+def median(label: str, values: np.ndarray) -> Metric:
+    resampled = np.random.default_rng(0).choice(values, (RESAMPLES, len(values)))
+    low, high = np.quantile(np.median(resampled, axis=1), (0.025, 0.975)).tolist()
+    return Metric(label=label, value=float(np.median(values)), low=low, high=high, count=len(values))

@@ -7,9 +7,9 @@ from scipy.stats import rankdata
 
 from otfcbm.config import Metric, Reliability, Report
 from otfcbm.evaluation.information import inter_concept_leakage, task_leakage
-from otfcbm.evaluation.intervals import drop, mean, proportion
+from otfcbm.evaluation.intervals import drop, mean, median, proportion
 from otfcbm.evaluation.predictions import Predictions
-from otfcbm.method.interventions import value_of_checking
+from otfcbm.method.interventions import smallest_flip, value_of_checking
 from otfcbm.method.kan import KanHead
 from otfcbm.progress import chunks
 
@@ -102,6 +102,21 @@ def guided_checks(head: KanHead, shares: torch.Tensor, found: Predictions, count
             activations[best], done[best] = truth[best].float(), True
     correct = is_correct(head, checked.numpy(), found.labels)
     return proportion(f"Top-1 after {count} suggested checks", correct)
+
+
+def counterfactuals(head: KanHead, typical: torch.Tensor, found: Predictions) -> dict[str, Metric]:
+    """How often the runner-up can be made to win, and with how many edits."""
+    runners_up = np.argsort(-found.logits, axis=1)[:, 1].tolist()
+    flips = [
+        smallest_flip(head, activations, target, typical[target].T)
+        for activations, target in zip(torch.tensor(found.activations), runners_up, strict=True)
+    ]
+    sizes = np.array([found.activations.shape[1] if one is None else len(one) for one in flips])
+    found_one = np.array([one is not None for one in flips])
+    return {
+        "flip_success": proportion("Counterfactuals found for the runner-up", found_one),
+        "flip_edits": median("Median edits in such a counterfactual", sizes),
+    }
 
 
 def _after_edits(head: KanHead, found: Predictions, count: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from otfcbm.data.images import read_image
 from otfcbm.data.records import Concepts, Dataset
 from otfcbm.errors import InputError
 from otfcbm.evaluation.intervals import proportion
-from otfcbm.evaluation.metrics import class_report, guided_checks, measure
+from otfcbm.evaluation.metrics import class_report, counterfactuals, guided_checks, measure
 from otfcbm.evaluation.photos import deletion_metrics, whole_photo_metrics
 from otfcbm.evaluation.predictions import Predictions, predict
 from otfcbm.model import Model
@@ -41,13 +41,11 @@ def evaluate(
     examples = encoded_test_split(model, dataset, track)
     found = predict(model.network, examples)
     report = report_on(model, examples, found, labelled)
-    if quick:
-        return report
-    extra = {}
+    extra = counterfactuals(model.network.head, model.statistics.typical, found)
     if labelled:
         shares = model.statistics.shares
         extra["top1_10_checks"] = guided_checks(model.network.head, shares, found, 10)
-    if model.has_regions:
+    if model.has_regions and not quick:
         model = replace(model)  # A copy, which encodes through the cache.
         model.encode_pixels = cached_dino(model.config.architecture.image_encoder)
         correct = found.logits.argmax(1) == found.labels

@@ -203,6 +203,19 @@ def test_exports_and_saved_edits(tab, tmp_path):
     assert tab.slider("blue wing").input_value() == "0.5"
 
 
+def test_the_keyboard_alone_can_edit_and_leave_the_list(tab):
+    keys = tab.page.keyboard
+    tab.page.get_by_label("Search the concepts").focus()
+    for key in ("Tab", "Tab", "Tab", "ArrowDown", "Home", "ArrowRight"):
+        keys.press(key)
+    tab.settle()
+    assert tab.page.locator(".concept:not(.heading)").nth(1).locator(".value").inner_text() == "0.01"
+    for key in ("Tab", "Tab", "Enter"):
+        keys.press(key)
+    tab.settle()
+    assert tab.page.locator(".concept.edited").count() == 0
+
+
 def test_nothing_overflows_a_phone(open_tab, server):
     tab = open_tab(server[0], width=390, height=844)
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 390

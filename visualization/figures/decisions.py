@@ -69,7 +69,7 @@ def margin_steps(e: Explanation, winner: int, loser: int, count: int) -> list[tu
 def concept_state(e: Explanation, concept: int) -> str:
     """A concept's absence can be evidence too, and must not read as its presence."""
     name = e.model.concepts[concept]
-    return name if e.activations[concept] >= 0.5 else f"no {name}"
+    return name if e.activations[concept] >= 0.5 else f"not {name}"
 
 
 def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figure:
@@ -93,7 +93,7 @@ def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figur
     }
     return figure(
         [trace],
-        330,
+        305,
         xaxis=axis("lead in logits", range=[totals.min() - room, totals.max() + room]),
         yaxis=named_axis([*names, "the lead"], autorange="reversed"),
     )

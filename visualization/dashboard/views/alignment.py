@@ -64,7 +64,11 @@ def phrase(model: Model, phrase: str, probed: str | None) -> Context:
 
 def _gallery(e: Explanation, raw: bool) -> Gallery:
     frame = Frame.of(e, SMALL_SIDE)
-    leading = map(e.model.concept_index, leading_concepts(e, SIDE_BY_SIDE))
+    ranked = [e.model.concept_index(name) for name in leading_concepts(e, COLUMNS)]
+    # Each region's top concept comes before any region's second, or the maps would repeat.
+    regions = e.spatial.alignment.argmax(0)[ranked].tolist()
+    turns = [regions[:place].count(region) for place, region in enumerate(regions)]
+    leading = [ranked[place] for place in np.argsort(turns, kind="stable")[:SIDE_BY_SIDE]]
     return Gallery(frame, {j: _heatmap(frame, e.spatial.evidence[:, j], raw) for j in leading})
 
 
