@@ -26,7 +26,7 @@ def write_captioned_birds(folder: Path, out: Path) -> None:
             rows.append((record.image.resolve(), caption, key, record.split))
             labels.add(record.label)
     write(out / "captioned-birds.csv", ("image", "text", "label", "split"), rows)
-    used = (birds.class_concepts[sorted(labels)] >= 0.5).any(0)
+    used = birds.class_concepts[sorted(labels)].max(0) >= 0.5
     names = [name for name, kept in zip(birds.concepts.names, used, strict=True) if kept]
     table = [(birds.class_keys[c], *birds.class_concepts[c, used]) for c in sorted(labels)]
     write(out / "attributes.csv", ("class", *names), table)

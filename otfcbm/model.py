@@ -132,12 +132,14 @@ class Model:
         self,
         image: ImageSource,
         *,
+        box: Sequence[float] | None = None,
         clicks: Sequence[tuple[float, float, bool]] = (),
         sam_checkpoint: str | os.PathLike[str] | None = None,
     ) -> np.ndarray:
         """A bool mask of the subject, the size of `e.image`; empty if there is none.
 
-        A click is (x, y, keep), in fractions of the image: it adds to the mask or cuts from it.
+        `box` says where to look. A click is (x, y, keep), in fractions of the image: it adds to
+        the mask or cuts from it.
         """
         if not all(
             len(click) == 3 and 0 <= min(click[:2]) <= max(click[:2]) <= 1 for click in clicks
@@ -145,7 +147,8 @@ class Model:
             raise InputError("A click is (x, y, keep), with x and y as fractions from 0 to 1.")
         photo = read_image(image)
         sam = shared_sam(Path(sam_checkpoint) if sam_checkpoint else None)
-        return Cutout(sam, photo, find_subject(photo)).mask([Click(*click) for click in clicks])
+        subject = find_subject(photo, WHOLE if box is None else checked_box(box))
+        return Cutout(sam, photo, subject).mask([Click(*click) for click in clicks])
 
     def response(self, concept: Key, values: np.ndarray) -> np.ndarray:
         """[V, C]: a concept's KAN curves, what it adds to each class's logit at each value."""

@@ -1,57 +1,31 @@
 """A model on disk: model.safetensors, config.json and a card. Loading one runs no code."""
 
-import json
 import os
-import re
 import shutil
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import nn
 
 from otfcbm.card import model_card
-from otfcbm.config import FORMAT_VERSION, Config
-from otfcbm.encoders.hub import fetch
+from otfcbm.config import Config
 from otfcbm.errors import InputError
 from otfcbm.files import atomic_file
 from otfcbm.method.network import Network
 from otfcbm.method.statistics import Statistics
 from otfcbm.model import Model
-from otfcbm.paths import asset
-
-WEIGHTS, CONFIG, CARD = "model.safetensors", "config.json", "README.md"
-
-
-def bundled_models() -> list[str]:
-    return sorted(path.parent.name for path in asset("models").glob(f"*/{CONFIG}"))
-
-
-def locate_model(source: str | os.PathLike[str]) -> Path:
-    folder = Path(source)
-    if (folder / CONFIG).exists():
-        return folder
-    if source in bundled_models():
-        return asset("models", str(source))
-    # "runs/typo" is a mistaken path when "runs" exists, and must not be sent to the Hub.
-    looks_like_hub_id = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source)
-    if looks_like_hub_id and not folder.parent.exists():
-        return fetch(str(source))
-    raise InputError(
-        f"There is no model at '{source}'. Give a folder that holds {CONFIG}, a Hub id, or one "
-        f"of: {', '.join(bundled_models())}."
-    )
+from otfcbm.model_folder import CARD, CONFIG, WEIGHTS, damaged, locate_model, read_config
 
 
 def load_model(source: str | os.PathLike[str] = "birds") -> Model:
     """Load a bundled model by name, a model folder, or a Hub id."""
     folder = locate_model(source)
+    config = read_config(folder)
     try:
-        config = _read_config(folder)
         weights = load((folder / WEIGHTS).read_bytes())
         m, classes = len(config.concepts), len(config.classes)
         with torch.device("meta"):  # Nothing is allocated on the config's word alone.
@@ -63,15 +37,8 @@ def load_model(source: str | os.PathLike[str] = "birds") -> Model:
             raise ValueError("some weights are not numbers")
         modules = _modules(network, statistics)
         modules.load_state_dict({name: x.float() for name, x in weights.items()}, assign=True)
-    except InputError:
-        raise
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        cause = error.errors()[0] if isinstance(error, ValidationError) else None
-        detail = f"{CONFIG}, {cause['loc']}: {cause['msg']}" if cause else str(error)
-        raise InputError(
-            f"The model in '{folder}' is damaged ({' '.join(detail.split())[:200]}). "
-            f"Copy it again, or train it again."
-        ) from error
+        raise damaged(folder, str(error)) from error
     modules.eval().requires_grad_(False)
     return Model(_with_encoders_in(config, folder.resolve()), network, statistics)
 
@@ -124,16 +91,3 @@ def _modules(network: Network, statistics: Statistics) -> nn.Module:
 def _with_encoders_in(config: Config, folder: Path) -> Config:
     paths: dict[str, str] = {role: str(folder / role) for role in config.own_encoders}
     return config.model_copy(update={"architecture": config.architecture.model_copy(update=paths)})
-
-
-def _read_config(folder: Path) -> Config:
-    content = json.loads((folder / CONFIG).read_bytes())
-    version = content.get("format_version") if isinstance(content, dict) else None
-    if not isinstance(version, int):
-        raise InputError(f"'{folder}' is not an otfcbm model: its {CONFIG} has no format version.")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"The model in '{folder}' has the newer format {version}, and this otfcbm reads up to "
-            f"{FORMAT_VERSION}. Upgrade otfcbm."
-        )
-    return Config.model_validate(content)

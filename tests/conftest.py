@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 
 import otfcbm
+from otfcbm.encoders.dino import shared_dino
+from otfcbm.encoders.finder import FINDER
 from otfcbm.paths import asset
 
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
@@ -37,7 +39,10 @@ def chromium_path():
 
 @pytest.fixture(scope="session")
 def birds():
-    return otfcbm.load("birds")
+    model = otfcbm.load("birds")
+    for encoder in (model.encode_pixels, shared_dino(FINDER)):
+        encoder.layers.settle()  # So that every test gets the same runtime's last decimals.
+    return model
 
 
 @pytest.fixture(scope="session")

@@ -67,6 +67,7 @@ async function refresh() {
   const layout = panels.get("header")?.data;
   if (layout && JSON.stringify(layout) !== shownLayout) {
     shownLayout = JSON.stringify(layout);
+    document.body.toggleAttribute("data-no-regions", !layout.regions);
     followModel(layout);
   }
 }
@@ -98,12 +99,15 @@ function apply(panel, content) {
 function upload(kind, file, megabytes = 50) {
   if (file.size > megabytes * 1e6) return act("too_large", file.name, megabytes);
   uploading += 1;
-  document.body.dataset.busy = "";
+  Object.assign(document.body.dataset, { busy: "", uploading: "" });
   // In turn, so that a large file cannot finish after a later one and replace it.
   uploads = uploads.then(async () => {
-    await server.upload({ binary: true, data: { visit, kind, file } }).catch(() => null);
+    const data = { visit, returning, kind, file };
+    const arrived = await server.upload({ binary: true, data }).catch(() => null);
     uploading -= 1;
-    refresh();
+    document.body.toggleAttribute("data-uploading", uploading > 0);
+    if (arrived === true) refresh();
+    else act("upload_failed", file.name);
   });
 }
 

@@ -71,6 +71,12 @@ function takePhoto(event, transfer) {
   upload("photo", transfer.files[0]);
 }
 
-document.addEventListener("paste", (event) => takePhoto(event, event.clipboardData));
+document.addEventListener("paste", (event) => {
+  // Cells copied from a spreadsheet carry a picture of themselves too.
+  const isText = event.target.matches?.(FIELDS) && event.clipboardData.types.includes("text/plain");
+  if (!isText) takePhoto(event, event.clipboardData);
+});
+// The page's own pictures, dropped back on it, would replace the photo.
+document.addEventListener("dragstart", (event) => event.target.matches?.("img") && event.preventDefault());
 document.addEventListener("drop", (event) => takePhoto(event, event.dataTransfer));
 document.addEventListener("dragover", (event) => event.preventDefault());

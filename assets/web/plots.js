@@ -19,13 +19,16 @@ const plotSizes = new ResizeObserver((entries) => {
 });
 
 async function drawPlots(root, figures) {
+  root.figures = figures; // A newer redraw may overtake this one while it waits.
   for (const node of root.querySelectorAll("[data-plot]")) {
-    const figure = figures[node.dataset.plot];
-    node.style.height = `${figure.layout.height}px`;
-    const description = JSON.stringify(figure);
+    node.style.height = `${figures[node.dataset.plot].layout.height}px`;
+  }
+  for (const node of root.querySelectorAll("[data-plot]")) {
+    await loadPlotly();
+    if (root.figures !== figures) return;
+    const figure = figures[node.dataset.plot], description = JSON.stringify(figure);
     if (node.drawnFrom === description) continue;
     node.drawnFrom = description;
-    await loadPlotly();
     await Plotly.react(node, figure.data, figure.layout, { displayModeBar: false, typesetMath: false });
     node.removeAllListeners("plotly_click");
     node.on("plotly_click", ({ points: [point] }) => {

@@ -28,7 +28,7 @@ class Stability:
 def stability(e: Explanation, mask: np.ndarray | None = None) -> Stability:
     """Try a flip, other K-means seeds and, unless the subject's mask is empty, backgrounds."""
     assert e.image is not None
-    mask = e.model.segment(e.image) if mask is None else mask
+    mask = e.model.segment(e.image, box=e.box) if mask is None else mask
     names, predictions, activations = [], [], []
     for name, trial in _trials(e, e.image, mask):
         names.append(name)

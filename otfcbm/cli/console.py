@@ -74,6 +74,14 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str
     Console(markup=False, emoji=False, width=None if sys.stdout.isatty() else 160).print(table)
 
 
+def checked_model(name: str) -> Path:
+    from otfcbm.model_folder import locate_model, read_config
+
+    folder = locate_model(name)
+    read_config(folder)
+    return folder
+
+
 def chosen_settings(file: str | None, overrides: list[str] | None) -> "Settings":
     from otfcbm.paths import asset
     from otfcbm.settings import Settings, read_settings

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from otfcbm.cli.console import new_app, run
+from otfcbm.cli.console import checked_model, new_app, run
 
 app = new_app()
 
@@ -51,6 +51,8 @@ def dashboard(
         no_login=no_login,
         train=train,
     )
+    for name in options.models:
+        checked_model(name)
     # Gradio and the Hub client read these when they are imported.
     os.environ |= {"GRADIO_ANALYTICS_ENABLED": "False", "HF_HUB_DISABLE_TELEMETRY": "1"}
     from visualization.dashboard.server import serve

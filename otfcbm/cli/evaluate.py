@@ -35,11 +35,11 @@ def evaluate(
     """Measure a model on the test split of DATA, with 95% intervals."""
     from otfcbm.data.readers import read_dataset
 
-    dataset = read_dataset(data, concepts, locations)
+    folder, dataset = console.checked_model(model), read_dataset(data, concepts, locations)
     from otfcbm.evaluation import photos, report
-    from otfcbm.storage import load_model, locate_model, save_config
+    from otfcbm.storage import load_model, save_config
 
-    loaded, tested = load_model(model), dataset
+    loaded, tested = load_model(folder), dataset
     if everything:
         tested = replace(dataset, records=[replace(one, split="test") for one in dataset.records])
     extra = {}
@@ -64,7 +64,7 @@ def evaluate(
             figure.savefig(figures / f"{name}.png", dpi=200)
     if record:
         updated = loaded.config.report.updated(results)
-        save_config(loaded.config.model_copy(update={"report": updated}), locate_model(model))
+        save_config(loaded.config.model_copy(update={"report": updated}), folder)
 
 
 def print_report(report: "Report", model_labelled: bool) -> None:

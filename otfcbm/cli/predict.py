@@ -30,6 +30,7 @@ def predict(
 
     An input that cannot be read is reported and skipped, and the exit status is then 1.
     """
+    folder = console.checked_model(model)
     jobs = [job for path in inputs for job in _jobs(path)]
     if len(jobs) == 1 and jobs[0][0] is not None:
         from otfcbm.data.images import read_image
@@ -39,7 +40,7 @@ def predict(
     from otfcbm.storage import load_model
 
     explained = 0
-    for name, e in _explained(load_model(model), jobs):
+    for name, e in _explained(load_model(folder), jobs):
         if as_json:  # Printed one by one, so that memory stays flat.
             print("," if explained else "[", json.dumps({"input": name} | summary(e)), sep="")
         else:

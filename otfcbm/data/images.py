@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, UnidentifiedImageError
 
 from otfcbm.errors import InputError
 
@@ -17,6 +17,15 @@ MAX_BYTES = 50_000_000
 MAX_PIXELS = 120_000_000
 WORKING_SIDE = 1280
 ORIENTATION_TAG = 0x0112
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 BACKDROP = (255, 255, 255)
 # EPS and the like are left out: Pillow would hand them to an outside interpreter.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP", "PPM", "JPEG2000")
@@ -40,7 +49,7 @@ def read_image(source: ImageSource, file_name: str = "") -> np.ndarray:
         _check_size(*image.size, name)
         if not isinstance(source, Image.Image):  # A draft would shrink the caller's own object.
             image.draft(None, _working_size(*image.size))
-        image = _to_srgb(ImageOps.exif_transpose(image))
+        image = _upright_srgb(image)
     except InputError:
         raise
     except UnidentifiedImageError as error:
@@ -115,6 +124,13 @@ def _to_bytes(array: np.ndarray) -> np.ndarray:
             f"Rescale it, or convert it to 8 or 16 bits."
         )
     return np.rint(array * (255 / top)).astype(np.uint8)
+
+
+def _upright_srgb(image: Image.Image) -> Image.Image:
+    """Not `ImageOps.exif_transpose`, which rewrites the other tags and fails on mistyped ones."""
+    image.load()  # This turns a TIFF, and clears its tag.
+    turn = TURNS.get(image.getexif().get(ORIENTATION_TAG, 1))
+    return _to_srgb(image if turn is None else image.transpose(turn))
 
 
 def _to_srgb(image: Image.Image) -> Image.Image:

@@ -94,4 +94,4 @@ def _tidied(mask: np.ndarray) -> np.ndarray:
 
 def _without_specks(mask: np.ndarray, smallest: float) -> np.ndarray:
     _, blobs, bounds, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    return mask & (bounds[:, cv2.CC_STAT_AREA] >= smallest)[blobs]
+    return mask & (bounds[:, cv2.CC_STAT_AREA] >= smallest)[blobs.astype(np.intp)]

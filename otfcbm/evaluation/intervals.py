@@ -42,4 +42,6 @@ def drop(label: str, before: np.ndarray, after: np.ndarray) -> Metric:
 def median(label: str, values: np.ndarray) -> Metric:
     resampled = np.random.default_rng(0).choice(values, (RESAMPLES, len(values)))
     low, high = np.quantile(np.median(resampled, axis=1), (0.025, 0.975)).tolist()
-    return Metric(label=label, value=float(np.median(values)), low=low, high=high, count=len(values))
+    return Metric(
+        label=label, value=float(np.median(values)), low=low, high=high, count=len(values)
+    )

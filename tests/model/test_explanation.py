@@ -14,7 +14,7 @@ from otfcbm.analysis.export import concepts_csv, edits_json, read_edits, summary
 from otfcbm.analysis.fixes import fixed_model
 from otfcbm.analysis.flow_path import flow_path
 from otfcbm.analysis.probe import probe
-from otfcbm.analysis.stability import stability
+from otfcbm.analysis.stability import disagreements, stability
 from otfcbm.data.boxes import grid_to_pixels
 from otfcbm.paths import asset
 
@@ -174,6 +174,13 @@ def test_stability_tries_backgrounds_a_flip_and_seeds(mallard):
     result = stability(mallard)
     assert result.predictions == ["Mallard"] * 11
     assert result.movement[result.least_stable[0]] == result.movement.max() > 0
+
+
+def test_disagreements_are_the_present_concepts_with_two_best_regions(mallard):
+    aligned, planned = mallard.alignment.argmax(0), mallard.plan.argmax(0)
+    present = np.flatnonzero(mallard.activations >= 0.5)
+    expected = {(j, aligned[j], planned[j]) for j in present if aligned[j] != planned[j]}
+    assert set(disagreements(mallard)) == expected
 
 
 def test_the_feets_flow_ends_among_leg_concepts(birds, mallard):

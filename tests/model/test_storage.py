@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -8,16 +9,32 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from gradio_client import Client, handle_file
 from safetensors.torch import load_file
 
 import otfcbm
 from otfcbm import InputError, storage
 from otfcbm.config import FORMAT_VERSION
+from otfcbm.encoders.hub import fetch
+from otfcbm.encoders.sam import SAM2
 from otfcbm.method.network import Inputs
 from otfcbm.paths import asset
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
+WATCHED_DASHBOARD = """
+import os, sys
+def watch(event, arguments):
+    if event in ("socket.getaddrinfo", "socket.connect"):
+        address = str(arguments[event == "socket.connect"])
+        if "127.0.0.1" not in address and "localhost" not in address:
+            print("contacted", arguments, flush=True)
+            raise OSError("offline")
+sys.addaudithook(watch)
+from otfcbm.cli import dashboard
+assert dashboard.__file__.startswith(os.getcwd())
+dashboard.main()
+"""
 
 
 @pytest.fixture
@@ -96,7 +113,7 @@ def test_the_bundled_birds_are_small_and_their_card_meets_the_floor(birds):
     assert all(birds.config.report.metrics[name].value >= x for name, x in floors.items())
 
 
-def test_a_wheel_carries_the_assets_and_predicts_from_another_folder(tmp_path):
+def test_a_wheel_predicts_and_serves_from_another_folder_without_the_network(tmp_path, birds):
     source = tmp_path / "source"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
     build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
@@ -114,6 +131,17 @@ def test_a_wheel_carries_the_assets_and_predicts_from_another_folder(tmp_path):
         p.relative_to(source).as_posix().replace("assets/", "otfcbm/assets/") for p in tracked
     } <= names
     assert "app.py" not in names
-    photo = tmp_path / "site/otfcbm/assets/examples/pelican.png"
+    fetch(SAM2)
+    photo, site = tmp_path / "site/otfcbm/assets/examples/pelican.png", tmp_path / "site"
     command = [sys.executable, "-m", "otfcbm.cli.main", "predict", "birds", photo]
-    assert "White Pelican" in subprocess.check_output(command, cwd=tmp_path / "site", text=True)
+    assert "White Pelican" in subprocess.check_output(command, cwd=site, text=True)
+
+    command = [sys.executable, "-c", WATCHED_DASHBOARD, "--no-browser"]
+    with subprocess.Popen(command, cwd=site, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = re.search(r"http://\S+", server.stdout.readline())[0]
+            result = Client(url, verbose=False).predict(handle_file(photo), api_name="/explain")
+        finally:
+            server.terminate()
+        assert result["prediction"] == "White Pelican"
+        assert "contacted" not in server.stdout.read()

@@ -7,7 +7,7 @@ from visualization.dashboard.server import running
 
 
 @pytest.fixture(scope="package")
-def server():
+def server(birds):
     """The address of a running dashboard, and its visits."""
     with running(Options()) as started:
         yield started

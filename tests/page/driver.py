@@ -92,5 +92,5 @@ class Caller:
         return {name: one.get("html", one.get("error")) for name, one in reply["panels"].items()}
 
     def upload(self, name, content, kind="photo"):
-        data = {"visit": self.key, "kind": kind}
+        data = {"visit": self.key, "kind": kind, "returning": self.returning}
         self.channel.upload(SimpleNamespace(data=data, files=[(name, content)]))

@@ -8,10 +8,13 @@ import pytest
 from PIL import Image
 
 import otfcbm
+from otfcbm.data.readers import read_dataset
 from otfcbm.model import Model
 from otfcbm.paths import asset
+from otfcbm.training.pipeline import train
 from tests.data.test_images import BAD_FILES, turned
 from tests.page.driver import PATIENCE
+from tests.training.test_commands import STORIES
 from visualization.dashboard.options import Options
 from visualization.dashboard.server import running
 from visualization.figures.templates import percent
@@ -203,13 +206,50 @@ def test_exports_and_saved_edits(tab, tmp_path):
     assert tab.slider("blue wing").input_value() == "0.5"
 
 
+def test_checks_and_the_probe(tab):
+    tab.view("Checks", VIEWS["Checks"])
+    tab.press("Paint it grey")
+    assert "Mallard" in tab.text("#panel-deletion")
+    tab.press("Test stability")
+    assert "stayed Mallard in 11 of 11" in tab.text("#panel-steadiness")
+    tab.view("Velocity alignment", VIEWS["Velocity alignment"])
+    tab.page.get_by_label("A phrase to probe").fill("webbed feet")
+    tab.page.keyboard.press("Enter")
+    tab.page.wait_for_selector("#panel-phrase img", timeout=PATIENCE)
+    assert "does not feed the prediction" in tab.text("#panel-phrase")
+
+
+def test_a_text_model_gets_a_text_box_and_no_region_views(open_tab, tmp_path):
+    rows = [f"{label},{story}" for label, stories in STORIES.items() for story in stories * 2]
+    (tmp_path / "news.csv").write_text("\n".join(["label,text", *rows]))
+    (tmp_path / "topics.txt").write_text("ball games\nfinance")
+    train(read_dataset(tmp_path / "news.csv", tmp_path / "topics.txt"), tmp_path / "news")
+    with running(Options(models=[str(tmp_path / "news")])) as (url, _):
+        tab = open_tab(url)
+        box = tab.page.locator("#panel-photo textarea")
+        for label, stories in STORIES.items():
+            box.fill(stories[0])
+            box.press("Enter")
+            tab.settle()
+            assert (tab.prediction, tab.page.locator(".edited").count()) == (label, 0)
+            tab.slider("finance").fill("0.5")
+            tab.settle()
+        tab.page.wait_for_selector(VIEWS["Response curves"])
+        assert tab.page.get_by_role("tab", name="Regions").count() == 0
+        tab.page.get_by_label("Model", exact=True).select_option("1")
+        tab.view("Regions", "#panel-regions img")
+        assert tab.prediction == "Mallard"
+
+
 def test_the_keyboard_alone_can_edit_and_leave_the_list(tab):
     keys = tab.page.keyboard
     tab.page.get_by_label("Search the concepts").focus()
     for key in ("Tab", "Tab", "Tab", "ArrowDown", "Home", "ArrowRight"):
         keys.press(key)
     tab.settle()
-    assert tab.page.locator(".concept:not(.heading)").nth(1).locator(".value").inner_text() == "0.01"
+    assert (
+        tab.page.locator(".concept:not(.heading)").nth(1).locator(".value").inner_text() == "0.01"
+    )
     for key in ("Tab", "Tab", "Enter"):
         keys.press(key)
     tab.settle()
@@ -278,6 +318,7 @@ def test_train_on_a_zip_then_open_and_download_the_model(tab, class_folders, tmp
     tab.page.get_by_role("slider", name="blue wing").fill("1")
     tab.page.wait_for_selector("button:has-text('Reset all (1)')")
     assert tab.page.get_by_role("button", name="Cancel").is_visible()
+    tab.page.get_by_role("button", name="Reset all").click()
 
     tab.page.wait_for_selector('[data-download="trained"]', timeout=2 * PATIENCE)
     tab.upload(class_folders / "синий/0.png")

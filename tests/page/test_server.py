@@ -14,11 +14,13 @@ from PIL import Image
 
 from otfcbm import InputError
 from otfcbm.analysis.export import summary
+from otfcbm.analysis.fixes import fixed_model
 from otfcbm.model import Model
 from otfcbm.paths import asset
 from tests.data.test_images import saved
 from tests.page.driver import Caller
 from visualization.dashboard import visits as visits_module
+from visualization.dashboard import work
 from visualization.dashboard.options import Options
 from visualization.dashboard.server import running, sweep_uploads
 from visualization.dashboard.work import QUEUE_FULL, Workshop
@@ -61,11 +63,14 @@ def test_eight_visitors_at_once_see_only_their_own(server, birds):
 def test_a_slow_photo_blocks_no_edit_and_never_lands_on_the_next(server, monkeypatch):
     slow, other = Caller(server[1]), Caller(server[1])
     other.see()
-    release, finished, explain = threading.Event(), threading.Event(), Model.explain
+    started, release, finished = (threading.Event() for _ in range(3))
+    explain = Model.explain
 
     def held_up(model, image, **options):
         is_pelican = image.shape[1] == Image.open(PELICAN).width
-        assert not is_pelican or release.wait(120)
+        if is_pelican:
+            started.set()
+            assert release.wait(120)
         e = explain(model, image, **options)
         if is_pelican:
             finished.set()
@@ -74,6 +79,7 @@ def test_a_slow_photo_blocks_no_edit_and_never_lands_on_the_next(server, monkeyp
     monkeypatch.setattr(Model, "explain", held_up)
     slow.upload("pelican.png", PELICAN.read_bytes())
     assert slow.send()["panels"]["prediction"] == {"pending": "Explaining"}
+    assert started.wait(120)
     assert "classes changed" in other.send(("edit", 0, 1))["panels"]["prediction"]["html"]
     slow.upload("crow.png", CROW.read_bytes())
     before = slow.see()["prediction"]
@@ -81,6 +87,43 @@ def test_a_slow_photo_blocks_no_edit_and_never_lands_on_the_next(server, monkeyp
     assert finished.wait(120)
     assert slow.see()["prediction"] == before
     assert "Pelican" not in before
+
+
+def test_changing_the_model_mid_computation_shows_only_the_new_one(server, birds):
+    caller = Caller(server[1])
+    caller.see(("edit", 0, 1))
+    other = fixed_model(birds, {}, removed=range(186))
+    caller.visit.models = (birds, other)
+    caller.upload("pelican.png", PELICAN.read_bytes())
+    caller.send()
+    assert "White Pelican, not" not in caller.see(("pick_model", 1))["prediction"]
+    assert (caller.visit.shown.model, caller.visit.edits) == (other, ())
+
+
+def test_choosing_a_picture_keeps_the_background_replaced(server):
+    caller = Caller(server[1])
+    caller.see(("choose", "replaced", True), ("choose", "fill", "picture"))
+    caller.upload("red.png", saved(Image.new("RGB", (9, 9), "red")), "picture")
+    caller.see()
+    assert caller.visit.shown.image[0, 0].tolist() == [255, 0, 0]
+
+
+def test_a_failure_is_tried_again_later(monkeypatch):
+    monkeypatch.setattr(work, "RETRY_SECONDS", 0)
+    memo, outcomes, seen = work.Memo(Workshop(), size=1), [1, 0], []
+
+    def flaky():
+        return 1 / outcomes.pop()
+
+    while 1 not in seen:
+        try:
+            seen.append(memo.need("", flaky))
+        except work.Pending as pending:
+            pending.future.exception()
+        except ZeroDivisionError:
+            seen.append("failed")
+    assert seen[-1] == 1
+    assert not outcomes
 
 
 def test_a_full_queue_says_so_and_recovers(server, monkeypatch):
@@ -98,7 +141,9 @@ def test_an_expired_visit_is_told_and_starts_again(server):
     caller = Caller(server[1])
     caller.see(("edit", 0, 1))
     server[1].expire(idle_seconds=0)
-    seen = caller.see()
+    assert caller.channel.download({"visit": caller.key, "kind": "edits.json"}) is None
+    seen = caller.see(("edit", 1, 1))
+    assert not caller.visit.edits
     assert "were deleted from the server" in seen["notice"]
     assert "Mallard" in seen["prediction"]
 

@@ -17,6 +17,7 @@ from visualization.dashboard.visits import Visits
 from visualization.dashboard.work import Pending
 
 POLL_SECONDS = 1.0
+EXPIRED = "This page was idle, so its photo, edits and choices were deleted from the server."
 UNEXPECTED = "Something went wrong on the server. Its terminal has the details."
 
 
@@ -37,6 +38,8 @@ class Channel:
         request = Request.model_validate(message)
         visit = self.visits.get(request.visit, request.returning)
         with visit.lock:
+            if visit.replaces_expired:  # The actions were about a photo that is gone.
+                request.actions, visit.replaces_expired, visit.notice = [], False, EXPIRED
             for name, arguments in request.actions:
                 with _reported(visit):
                     ACTIONS[name](visit, *arguments)
@@ -68,7 +71,7 @@ class Channel:
     def upload(self, message: Any) -> bool:
         """Takes one file, in memory. One that is refused leaves the visit as it was."""
         request = Request.model_validate(message.data)
-        visit = self.visits.get(request.visit, returning=False)
+        visit = self.visits.get(request.visit, request.returning)
         with visit.lock, _reported(visit):
             visit.notice = ""
             UPLOADS[request.kind](visit, *message.files[0])
@@ -78,8 +81,13 @@ class Channel:
         request = Request.model_validate(message)
         visit = self.visits.get(request.visit)
         with _reported(visit):
+            if visit.replaces_expired:
+                raise InputError(EXPIRED)
             with visit.lock:
-                make = DOWNLOADS[request.kind](visit)
+                try:
+                    make = DOWNLOADS[request.kind](visit)
+                except Pending as pending:
+                    raise InputError("Wait for the explanation, then export it.") from pending
             name, content = make()
             return {"name": name, "base64": base64.b64encode(content).decode()}
         return None

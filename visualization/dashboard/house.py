@@ -11,7 +11,8 @@ from otfcbm.encoders.hub import fetch
 from otfcbm.encoders.sam import Sam, shared_sam
 from otfcbm.errors import InputError
 from otfcbm.model import Model
-from otfcbm.storage import bundled_models, load_model
+from otfcbm.model_folder import bundled_models
+from otfcbm.storage import load_model
 from visualization.dashboard.options import Options
 from visualization.dashboard.sources import Example, bundled_examples, folder_examples
 from visualization.dashboard.work import Memo, Workshop

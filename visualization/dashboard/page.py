@@ -53,23 +53,23 @@ def build_page(channel: Channel) -> gr.Blocks:
             _column(prediction.prediction, 7)
 
         with gr.Tabs(elem_id="views") as tabs:
-            with gr.Tab("Regions", id="regions") as regions_tab:
+            with _spatial_tab("Regions"):
                 _place(regions.regions)
-            with gr.Tab("Transport plan") as plan_tab:
+            with _spatial_tab("Transport plan"):
                 solver = plan.solver_controls()
                 _place(plan.plan)
-            with gr.Tab("Velocity alignment") as alignment_tab:
+            with _spatial_tab("Velocity alignment"):
                 _place(alignment.heatmaps, alignment.alignment, alignment.phrase)
             with gr.Tab("Response curves", id="curves"):
                 _place(curves.curves)
-            with gr.Tab("Background") as background_tab:
+            with _spatial_tab("Background"):
                 _place(background.backdrop)
                 with gr.Row():
                     _column(background.cutout, 1)
                     _column(background.swap, 2)
             with gr.Tab("Why"):
                 _place(why.why)
-            with gr.Tab("Checks") as checks_tab, gr.Row():
+            with _spatial_tab("Checks"), gr.Row():
                 for check in (checks.deletion, checks.steadiness, checks.dissent):
                     _column(check, 1)
             with gr.Tab("Dataset"):
@@ -82,27 +82,30 @@ def build_page(channel: Channel) -> gr.Blocks:
                 with gr.Tab("Train"):
                     _place(train.train)
 
-        spatial_tabs = [regions_tab, plan_tab, alignment_tab, background_tab, checks_tab]
-
-        def follow_model(event: gr.EventData) -> list[Any]:
-            """Gradio's own controls, set to suit the model that the header has just shown."""
-            visible = [gr.Tab(visible=bool(event.regions)) for _ in spatial_tabs]
-            return [
-                gr.skip() if event.regions else gr.Tabs(selected="curves"),
-                *visible,
-                *event.solver,
-            ]
-
-        link.change(
-            follow_model,
-            outputs=[tabs, *spatial_tabs, *solver],
-            queue=False,
-            show_progress="hidden",
-            trigger_mode="always_last",
-            api_visibility="private",
-        )
+        _follow_model(link, tabs, solver)
         api.add_endpoint(house)
     return page.queue(max_size=api.QUEUE_LENGTH, api_open=False)
+
+
+def _follow_model(link: gr.HTML, tabs: gr.Tabs, solver: list[gr.Slider]) -> None:
+    """Set Gradio's own controls to suit the model that the header has just shown."""
+
+    def follow(event: gr.EventData) -> list[Any]:
+        return [gr.skip() if event.regions else gr.Tabs(selected="curves"), *event.solver]
+
+    link.change(
+        follow,
+        outputs=[tabs, *solver],
+        queue=False,
+        show_progress="hidden",
+        trigger_mode="always_last",
+        api_visibility="private",
+    )
+
+
+def _spatial_tab(label: str) -> gr.Tab:
+    """A view of regions. The stylesheet hides these for a model that has none."""
+    return gr.Tab(label, elem_id=f"spatial-{label.split()[0].lower()}")
 
 
 def _column(panel: Callable[..., Context], scale: int) -> None:

@@ -25,7 +25,7 @@ class TrainingJob:
         self.status, self.running = "Starting", True
         self.model: Model | None = None
         self._folder = Path(tempfile.mkdtemp(dir=house.scratch))
-        self._inputs, self.out = self._folder / "inputs", self._folder / "my-model"
+        self._inputs, self._out = self._folder / "inputs", self._folder / "my-model"
         try:
             self._process = self._start(archive, concepts)
         except BaseException:
@@ -35,10 +35,11 @@ class TrainingJob:
         self._watcher = threading.Thread(target=self._watch, args=(house,), daemon=True)
         self._watcher.start()
 
-    def discard(self) -> None:
-        self._process.kill()
-        self._watcher.join()
-        shutil.rmtree(self._folder, ignore_errors=True)
+    def cancel(self) -> None:
+        if self.running:
+            self._process.kill()
+            self._watcher.join()
+            self.status = "Cancelled."
 
     def _start(self, archive: bytes, concepts: str) -> subprocess.Popen[str]:
         data = unpack_images(archive, self._inputs / "photos")
@@ -49,7 +50,7 @@ class TrainingJob:
         cache.mkdir()
         (cache / "onnx").symlink_to(cache_folder("onnx"), target_is_directory=True)
         return subprocess.Popen(
-            [sys.executable, "-m", training_worker.__name__, data, listing, self.out],
+            [sys.executable, "-m", training_worker.__name__, data, listing, self._out],
             stdout=subprocess.PIPE,
             encoding="utf-8",
             env=os.environ | {"OTFCBM_CACHE": str(cache), "PYTHONIOENCODING": "utf-8"},
@@ -65,9 +66,13 @@ class TrainingJob:
                     elif line.startswith(FAILURE):
                         failure = line.removeprefix(FAILURE).replace(f"{self._inputs}{os.sep}", "")
             if self._process.returncode == 0:
-                self.model = load_model(self.out)
+                self.model = load_model(self._out)
         finally:
-            shutil.rmtree(self._inputs, ignore_errors=True)
-            self.status = "Finished." if self.model else failure.strip()
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self.status = (
+                "Finished. It is in the list of models; download it to keep it."
+                if self.model
+                else failure.strip()
+            )
             house.training_slot.release()
             self.running = False

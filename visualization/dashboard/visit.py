@@ -42,7 +42,7 @@ class Visit:
         self.memo, self.choices = Memo(house.workshop, size=16), Choices()
         self.models = tuple(house.models)
         self.model = self.models[0]
-        self.notice = ""
+        self.notice, self.replaces_expired = "", False
         self.awaited: list[Future[Any] | None] = []
         self.picture: Source | None = None
         self.archive: tuple[str, bytes] | None = None
@@ -63,6 +63,7 @@ class Visit:
         self.chosen_region: int | None = None
         self.chosen_classes: tuple[int | None, int | None] = (None, None)
         self.hovered: int | None = None
+        self.choices.phrase = ""
         self.choices.replaced = self.choices.blanking = self.choices.stressing = False
         self.memo.clear()
         self._latest.clear()
@@ -87,7 +88,7 @@ class Visit:
     def close(self) -> None:
         self.memo.clear()
         if self.training is not None:
-            self.training.discard()
+            self.training.cancel()
 
     @property
     def has_own_work(self) -> bool:
@@ -120,7 +121,8 @@ class Visit:
 
     @property
     def base(self) -> Explanation:
-        if self.choices.replaced and self.model.has_regions:
+        awaits_picture = self.choices.fill == "picture" and self.picture is None
+        if self.choices.replaced and self.model.has_regions and not awaits_picture:
             try:
                 return self.swapped
             except InputError as error:

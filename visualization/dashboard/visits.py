@@ -9,7 +9,6 @@ from visualization.dashboard.visit import Visit
 
 MAX_VISITS = 24
 IDLE_SECONDS = 3600
-EXPIRED = "This page was idle, so its photo and edits were deleted from the server. Start again."
 
 
 class Visits:
@@ -19,11 +18,11 @@ class Visits:
         self._lock = threading.Lock()
 
     def get(self, key: str, returning: bool = True) -> Visit:
-        """The visit with this key, or a new one. `returning` pages are told if theirs expired."""
+        """The visit with this key, or a new one. A `returning` page has had one before."""
         with self._lock:
             if key not in self._open:
                 self._open[key] = Visit(self.house)
-                self._open[key].notice = EXPIRED if returning else ""
+                self._open[key].replaces_expired = returning
             self._open.move_to_end(key)
             visit = self._open[key]
             visit.last_seen = time.monotonic()
@@ -36,5 +35,7 @@ class Visits:
     def expire(self, idle_seconds: float = IDLE_SECONDS) -> None:
         with self._lock:
             for key, visit in list(self._open.items()):
-                if time.monotonic() - visit.last_seen >= idle_seconds:
+                if visit.training is not None and visit.training.running and idle_seconds:
+                    visit.last_seen = time.monotonic()
+                elif time.monotonic() - visit.last_seen >= idle_seconds:
                     self._open.pop(key).close()

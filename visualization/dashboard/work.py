@@ -1,14 +1,17 @@
 """Costly work: done on a bounded queue, and remembered under its inputs."""
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
 WORKERS = 2
 QUEUE_LENGTH = 24
+RETRY_SECONDS = 10
 QUEUE_FULL = "The server's queue is full. Waiting for a place"
 
 
@@ -42,12 +45,15 @@ class Memo:
     def __init__(self, workshop: Workshop, size: int) -> None:
         self._workshop, self._size = workshop, size
         self._futures: OrderedDict[Hashable, Future[Any]] = OrderedDict()
+        self._first_reported: WeakKeyDictionary[Future[Any], float] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def need(self, label: str, function: Callable[..., T], *arguments: Hashable) -> T:
         """The function's result, or its error. Raises Pending until there is one."""
         key = (function, *arguments)
         with self._lock:
+            if key in self._futures and self._failed_a_while_ago(self._futures[key]):
+                del self._futures[key]
             if key not in self._futures:
                 self._futures[key] = self._workshop.submit(function, *arguments)
                 if len(self._futures) > self._size:
@@ -57,6 +63,13 @@ class Memo:
         if not future.done():
             raise Pending(label, future)
         return future.result()
+
+    def _failed_a_while_ago(self, future: Future[Any]) -> bool:
+        """A failure is shown for a moment and then tried again: a download may work next time."""
+        if not future.done() or future.exception() is None:
+            return False
+        now = time.monotonic()
+        return now - self._first_reported.setdefault(future, now) > RETRY_SECONDS
 
     def clear(self) -> None:
         with self._lock:

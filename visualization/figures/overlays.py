@@ -79,7 +79,7 @@ class Frame:
         tinted = cv2.addWeighted(
             self.photo, 0.55, colours.astype(np.uint8)[self.region_map], 0.45, 0
         )
-        rows, columns = np.indices(self.region_map.shape, sparse=True)
+        rows, columns = np.ogrid[: self.size[1], : self.size[0]]
         hatched = np.append(self.background, False)[self.region_map]
         tinted[hatched] = cv2.convertScaleAbs(tinted, alpha=0.6)[hatched]
         tinted[hatched & ((rows + columns) % 9 == 0)] = 25

@@ -7,6 +7,7 @@ import numpy as np
 from otfcbm.analysis.export import leading_concepts
 from otfcbm.analysis.flow_path import flow_path
 from otfcbm.analysis.probe import probe
+from otfcbm.errors import InputError
 from otfcbm.explanation import Explanation
 from otfcbm.model import Model
 from visualization.dashboard.registry import Context, panel, provider
@@ -35,7 +36,11 @@ def probed(visit: Visit) -> str | None:
     if not visit.choices.phrase.strip():
         return None
     label = "Reading the phrase (the first one loads the text encoder)"
-    return visit.memo.need(label, _probe_picture, visit.base, visit.choices.phrase)
+    try:
+        return visit.memo.need(label, _probe_picture, visit.base, visit.choices.phrase)
+    except InputError as error:  # Shown above, so that the panel keeps its text box.
+        visit.notice, visit.choices.phrase = str(error), ""
+        return None
 
 
 @panel

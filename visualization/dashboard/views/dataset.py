@@ -1,11 +1,10 @@
 """Dataset: the model over a whole data set, and what a fix would do there."""
 
-import io
+import shutil
 import tempfile
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -98,22 +97,14 @@ def toggle_removal(visit: Visit, concept: int) -> None:
 def fixed(visit: Visit) -> Callable[[], tuple[str, bytes]]:
     if not (visit.edits or visit.removed):
         raise InputError("There is no fix to save. Edit or remove a concept first.")
-    model = fixed_model(visit.model, dict(visit.edits), visit.removed)
-
-    def make() -> tuple[str, bytes]:
-        with tempfile.TemporaryDirectory() as folder:
-            save_model(model, Path(folder, "fixed"))
-            return "fixed-model.zip", zipped(Path(folder, "fixed"))
-
-    return make
+    return partial(zipped, fixed_model(visit.model, dict(visit.edits), visit.removed), "fixed")
 
 
-def zipped(folder: Path) -> bytes:
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for path in sorted(folder.rglob("*")):
-            archive.write(path, path.relative_to(folder.parent))
-    return file.getvalue()
+def zipped(model: Model, name: str) -> tuple[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        save_model(model, Path(folder, name))
+        archive = shutil.make_archive(str(Path(folder, name)), "zip", folder, name)
+        return f"{name}.zip", Path(archive).read_bytes()
 
 
 def _survey(house: House, model: Model) -> "Survey":

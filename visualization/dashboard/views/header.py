@@ -31,7 +31,10 @@ def notice(notice: str) -> Context:
 
 @action
 def choose(visit: Visit, name: str, value: Any) -> None:
+    is_new_text = name == "text" and value != visit.choices.text
     setattr(visit.choices, name, value)
+    if is_new_text:
+        visit.open(visit.source, visit.box)
 
 
 @action
@@ -42,6 +45,11 @@ def dismiss(visit: Visit) -> None:
 @action
 def too_large(visit: Visit, name: str, megabytes: int) -> None:
     raise InputError(f"'{name[:200]}' is over the limit of {megabytes} MB. Save it smaller.")
+
+
+@action
+def upload_failed(visit: Visit, name: str) -> None:
+    raise InputError(f"'{name[:200]}' did not reach the server. Try again.")
 
 
 @action

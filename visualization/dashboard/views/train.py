@@ -1,6 +1,7 @@
 """Train: a model from a zip of class folders and a typed list of concepts."""
 
 from collections.abc import Callable
+from functools import partial
 
 from otfcbm.data import archives
 from otfcbm.errors import InputError
@@ -13,18 +14,19 @@ from visualization.dashboard.visit import Visit
 
 @provider
 def progress(visit: Visit) -> tuple[str, bool, Model | None] | None:
-    """The run's status. A run that has just finished opens its model, for this visitor alone."""
+    """The run's status, and the last model that this visitor trained. Nobody else sees it."""
     job = visit.training
     if job is None:
         return None
-    running, trained = job.running, job.model
+    running = job.running
     if running:
         visit.awaited.append(None)
-    elif trained is not None and trained not in visit.models:
-        visit.models = (*visit.house.models, trained)
-        visit.use(trained)
+    elif job.model is not None and job.model not in visit.models:
+        visit.models = (*visit.house.models, job.model)
+        if not visit.edits:  # Opening it would throw them away.
+            visit.use(job.model)
         visit.awaited.append(None)  # Panels that were already drawn show the old model.
-    return job.status, running, trained
+    return job.status, running, _own_model(visit)
 
 
 @provider
@@ -51,23 +53,25 @@ def start_training(visit: Visit) -> None:
     if visit.archive is None:
         raise InputError("Choose a zip of class folders first.")
     job = TrainingJob(visit.house, visit.archive[1], visit.choices.typed_concepts)
-    cancel_training(visit)
     visit.training, visit.notice = job, ""
 
 
 @action
 def cancel_training(visit: Visit) -> None:
     if visit.training is not None:
-        visit.training.discard()
-    visit.training = None
+        visit.training.cancel()
 
 
 @download
 def trained(visit: Visit) -> Callable[[], tuple[str, bytes]]:
-    job = visit.training
-    if job is None or job.model is None:
+    model = _own_model(visit)
+    if model is None:
         raise InputError("There is no trained model to download.")
-    return lambda: (f"{job.out.name}.zip", zipped(job.out))
+    return partial(zipped, model, model.name)
+
+
+def _own_model(visit: Visit) -> Model | None:
+    return visit.models[-1] if len(visit.models) > len(visit.house.models) else None
 
 
 def _check_allowed(visit: Visit) -> None:

@@ -1,0 +1,62 @@
+"""Finding a model and reading its config. It needs no PyTorch, so a mistake is refused at once."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from otfcbm.config import FORMAT_VERSION, Config
+from otfcbm.encoders.hub import fetch
+from otfcbm.errors import InputError
+from otfcbm.paths import asset
+
+WEIGHTS, CONFIG, CARD = "model.safetensors", "config.json", "README.md"
+
+
+def bundled_models() -> list[str]:
+    return sorted(path.parent.name for path in asset("models").glob(f"*/{CONFIG}"))
+
+
+def locate_model(source: str | os.PathLike[str]) -> Path:
+    folder = Path(source)
+    if (folder / CONFIG).exists():
+        return folder
+    if source in bundled_models():
+        return asset("models", str(source))
+    # "runs/typo" is a mistaken path when "runs" exists, and must not be sent to the Hub.
+    looks_like_hub_id = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source)
+    if looks_like_hub_id and not folder.parent.exists():
+        return fetch(str(source))
+    raise InputError(
+        f"There is no model at '{source}'. Give a folder that holds {CONFIG}, a Hub id, or one "
+        f"of: {', '.join(bundled_models())}."
+    )
+
+
+def read_config(folder: Path) -> Config:
+    try:
+        content = json.loads((folder / CONFIG).read_bytes())
+    except (OSError, ValueError) as error:
+        raise damaged(folder, f"{CONFIG}: {error}") from error
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"'{folder}' is not an otfcbm model: its {CONFIG} has no format version.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"The model in '{folder}' has the newer format {version}, and this otfcbm reads up to "
+            f"{FORMAT_VERSION}. Upgrade otfcbm."
+        )
+    try:
+        return Config.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(folder, f"{CONFIG}, {first['loc']}: {first['msg']}") from error
+
+
+def damaged(folder: Path, cause: str) -> InputError:
+    return InputError(
+        f"The model in '{folder}' is damaged ({' '.join(cause.split())[:200]}). "
+        f"Copy it again, or train it again."
+    )
