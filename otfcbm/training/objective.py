@@ -37,8 +37,9 @@ class Objective(nn.Module):
         settings, grounding = self.settings, self.network.grounding
         if cost_stage:
             assert grounding is not None and batch.inputs.regions is not None
-            loss = self._transport(grounding, grounding.embed(batch.inputs.regions), batch)[0]
-            return loss, {"transport": loss.item()}
+            x = grounding.embed(batch.inputs.regions)
+            losses = self._plan_losses(grounding, x, batch, len(x), with_flow=False)
+            return sum(losses.values(), 0 * x.sum()), {k: v.item() for k, v in losses.items()}
 
         weights = {
             "class": 1.0,
@@ -75,14 +76,8 @@ class Objective(nn.Module):
         if settings.grounding_weight:
             losses |= self._location_losses(found, batch.support, batch.truth)
         if settings.transport_weight or settings.flow_weight:
-            x = found.x[:PLANS_A_STEP]
-            losses["transport"], log_plan = self._transport(grounding, x, batch)
-            if settings.scoring == "flow":
-                condition = self.network.condition(batch.inputs.summary[: len(x)])
-                sample = sample_flow(
-                    grounding.field, x, grounding.concepts, condition, log_plan, PAIRS_A_PLAN
-                )
-                losses["flow"] = sample.squared_error.mean()
+            with_flow = settings.scoring == "flow"
+            losses |= self._plan_losses(grounding, found.x, batch, PLANS_A_STEP, with_flow)
         return losses
 
     def _edited(self, activations: Tensor, truth: Tensor) -> Tensor:
@@ -119,16 +114,27 @@ class Objective(nn.Module):
             "stray": (elsewhere * counted).sum() / count,
         }
 
-    def _transport(self, grounding: Grounding, x: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The inverse-OT loss and the solved log-plan, for the batch's first len(x) images."""
+    def _plan_losses(
+        self, grounding: Grounding, x: Tensor, batch: Batch, count: int, with_flow: bool
+    ) -> dict[str, Tensor]:
+        """Inverse OT and flow matching, on up to `count` of the images that have locations.
+
+        Others have no plan to match: a guessed one collapses the adapter.
+        """
         assert batch.inputs.background is not None and batch.support is not None
-        background, support = batch.inputs.background[: len(x)], batch.support[: len(x)]
-        cost = grounding.cost(x, grounding.concepts)
-        log_plan = grounding.transport(cost, background).log_plan
-        # Without locations only the concepts' masses are known; the plan keeps its own regions.
-        unlocated = support.amax((1, 2), keepdim=True) == 0
-        support = torch.where(unlocated, log_plan.detach().softmax(1), support)
-        annotated = annotated_plan(support, batch.truth[: len(x)])
+        rows = (batch.support.amax((1, 2)) > 0).nonzero()[:count, 0]
+        if not len(rows):
+            return {}
+        x, c = x[rows], grounding.concepts
+        cost = grounding.cost(x, c)
+        log_plan = grounding.transport(cost, batch.inputs.background[rows]).log_plan
+        annotated = annotated_plan(batch.support[rows], batch.truth[rows])
         if self.settings.inverse_ot_loss == "printed":
-            return printed_divergence(annotated, log_plan, cost), log_plan
-        return plan_divergence(annotated, log_plan), log_plan
+            losses = {"transport": printed_divergence(annotated, log_plan, cost)}
+        else:
+            losses = {"transport": plan_divergence(annotated, log_plan)}
+        if with_flow:
+            condition = self.network.condition(batch.inputs.summary[rows])
+            sample = sample_flow(grounding.field, x, c, condition, log_plan, PAIRS_A_PLAN)
+            losses["flow"] = sample.squared_error.mean()
+        return losses

@@ -19,6 +19,7 @@ from otfcbm.settings import Settings
 from otfcbm.training.objective import Objective
 from otfcbm.training.targets import Examples
 
+NARROWED_BY = 0.7
 STATISTICS_SAMPLE = 512
 LOG_FILE = "training_log.csv"
 
@@ -57,6 +58,7 @@ def fit(
     steps = max(steps, math.ceil(settings.min_steps / settings.epochs))
     cost_epochs = settings.cost_epochs if settings.has_regions else 0
     checkpoint = workspace and workspace / f"{_run_key(examples, settings, steps)}.pt"
+    has_locations = examples.dataset.has_locations
     log: list[dict[str, Any]] = []
     if checkpoint and checkpoint.exists():
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
@@ -77,6 +79,8 @@ def fit(
             progress = (epoch - first + (step + 0.5) / steps) / length
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * _one_cycle(progress)
+            if not has_locations:
+                network.readout.top_regions = _narrowing(progress, settings)
             positions = examples.draw(settings.batch_size, random)
             batch = examples.batch(positions, accelerator.device, random)
             loss, terms = shared(batch, progress, cost_stage)
@@ -94,6 +98,7 @@ def fit(
                 states = {"objective": objective.state_dict(), "optimiser": optimiser.state_dict()}
                 torch.save(states | {"log": log}, scratch)
             pd.DataFrame(log).to_csv(checkpoint.with_name(LOG_FILE), index=False)
+    network.readout.top_regions = settings.top_regions
     return Fitted(network.cpu().eval().requires_grad_(False), pd.DataFrame(log))
 
 
@@ -134,6 +139,14 @@ def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
         },
     ]
     return torch.optim.AdamW(groups, weight_decay=0, fused=True)
+
+
+def _narrowing(progress: float, settings: Settings) -> int:
+    """How many regions to average: half of them at first, the model's own number by the end.
+
+    Without annotations, a concept that only learns from its best region stays on a wrong one.
+    """
+    return max(settings.top_regions, round(settings.regions / 2 * (1 - progress / NARROWED_BY)))
 
 
 def _one_cycle(progress: float) -> float:
