@@ -113,6 +113,14 @@ def test_the_bundled_birds_are_small_and_their_card_meets_the_floor(birds):
     assert all(birds.config.report.metrics[name].value >= x for name, x in floors.items())
 
 
+def test_the_birds_card_backs_the_workbenchs_advice(birds):
+    measured = {name: metric.value for name, metric in birds.config.report.metrics.items()}
+    assert measured["flip_success"] == 100
+    assert measured["flip_edits"] <= 5
+    assert measured["top1_10_checks"] > measured["top1_10_edits"]
+    assert measured["probe_pointing"] > measured["random_pointing"]
+
+
 def test_a_wheel_predicts_and_serves_from_another_folder_without_the_network(tmp_path, birds):
     source = tmp_path / "source"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
