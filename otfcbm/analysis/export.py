@@ -20,6 +20,14 @@ def leading_concepts(e: Explanation, count: int) -> list[str]:
     return [e.model.concepts[j] for j in order[e.activations[order] >= 0.5][:count]]
 
 
+def varied_concepts(e: Explanation, count: int) -> list[int]:
+    """Leading concepts, each region's first before any region's second, so that maps differ."""
+    ranked = [e.model.concept_index(name) for name in leading_concepts(e, 5 * count)]
+    regions = e.spatial.alignment.argmax(0)[ranked].tolist()
+    turns = [regions[:place].count(region) for place, region in enumerate(regions)]
+    return [ranked[place] for place in np.argsort(turns, kind="stable")[:count]]
+
+
 def summary(e: Explanation, *, spatial: bool = False) -> dict[str, Any]:
     """The numbers, ready for JSON. `spatial` adds the regions, alignment and plan."""
     model, winner = e.model, e.ranking[0]

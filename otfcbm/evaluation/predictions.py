@@ -23,6 +23,7 @@ class Predictions:
     truth: np.ndarray  # [n, M] bool
     activations: np.ndarray  # [n, M]
     logits: np.ndarray  # [n, C]
+    concept_logits: np.ndarray | None = None  # [n, M], which activations of 0 or 1 hide
     # For models with regions. `pointable` marks the true concepts whose part is visible.
     pointable: np.ndarray | None = None  # [n, M] bool
     pointed: np.ndarray | None = None  # [n, M] bool, by the alignment
@@ -47,6 +48,7 @@ def predict(network: Network, examples: Examples, spatial: bool = True) -> Predi
                 "labels": batch.labels,
                 "truth": batch.truth > 0,
                 "activations": found.activations,
+                "concept_logits": found.logits,
                 "logits": network.head(found.activations),
             }
             if spatial:

@@ -19,6 +19,7 @@ class Survey:
     labels: np.ndarray  # [n]
     predicted: np.ndarray  # [n]
     activations: np.ndarray  # [n, M]
+    concept_logits: np.ndarray  # [n, M]
 
     @property
     def correct(self) -> np.ndarray:
@@ -37,7 +38,7 @@ class Survey:
 
     def extremes(self, concept: int, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The positions of a concept's strongest examples, and of its weakest."""
-        order = np.argsort(-self.activations[:, concept], kind="stable")
+        order = np.argsort(-self.concept_logits[:, concept], kind="stable")
         return order[:count], order[::-1][:count]
 
     def replay(self, fixed: Model) -> tuple[int, int]:
@@ -50,4 +51,6 @@ def survey(model: Model, dataset: Dataset, track: Track = untracked) -> Survey:
     """Run a model over a data set's test split."""
     examples = encoded_test_split(model, dataset, track)
     found = predict(model.network, examples, spatial=False)
-    return Survey(examples.records, found.labels, found.logits.argmax(1), found.activations)
+    assert found.concept_logits is not None
+    winners = found.logits.argmax(1)
+    return Survey(examples.records, found.labels, winners, found.activations, found.concept_logits)

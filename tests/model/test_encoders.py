@@ -16,7 +16,9 @@ from otfcbm.encoders.hub import fetch
 from otfcbm.encoders.sam import Sam2
 from otfcbm.encoders.siglip import PhraseEncoder
 from otfcbm.encoders.siglip_vision import PictureEncoder
+from otfcbm.evaluation.photos import mask_iou
 from otfcbm.paths import asset
+from otfcbm.progress import untracked
 
 MALLARD = asset("examples", "mallard.png")
 # From the names in facebook/sam-vit-base to those in Meta's own checkpoints, in order.
@@ -123,11 +125,10 @@ def test_sam_finds_the_subject_and_obeys_clicks(birds):
     assert birds.segment(MALLARD, clicks=[(0.72, 0.2, False), (0.72, 0.2, True)])[head]
 
 
-def test_sam_on_real_photos(birds, shared):
-    for number in (1, 10, 100):
-        mask = birds.segment(shared / f"pets/images/Abyssinian_{number}.jpg")
-        trimap = np.asarray(Image.open(shared / f"pets/trimaps/Abyssinian_{number}.png"))
-        assert (mask & (trimap == 1)).sum() / (mask & (trimap == 2) | (trimap == 1)).sum() > 0.85
+def test_automatic_masks_on_real_photos(birds, shared):
+    measured = mask_iou(birds, shared / "pets", untracked)
+    assert measured.count == 45
+    assert measured.value >= 0.9
 
 
 def test_metas_original_checkpoint_through_segment_anything(birds, tmp_path):

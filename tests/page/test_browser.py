@@ -154,7 +154,7 @@ def test_a_drawn_box_replaces_the_found_one(tab):
     mouse.up()
     tab.settle()
     assert tab.picture("photo") != before
-    tab.press("Undo my box")
+    tab.press("Reset the box")
     assert tab.picture("photo") == before
 
 

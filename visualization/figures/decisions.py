@@ -75,7 +75,7 @@ def concept_state(e: Explanation, concept: int) -> str:
 def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figure:
     names, steps = zip(*margin_steps(e, winner, loser, count), strict=True)
     totals = np.cumsum([0, *steps])
-    room = 0.12 * np.ptp(totals)  # for the numbers beside the bars
+    room = 0.2 * np.ptp(totals)  # for the numbers beside the bars
     trace = {
         "type": "waterfall",
         "orientation": "h",

@@ -11,7 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from otfcbm.analysis.export import leading_concepts
+from otfcbm.analysis.export import varied_concepts
 from otfcbm.config import Report
 from otfcbm.explanation import Explanation
 from visualization.figures.decisions import margin_steps
@@ -68,8 +68,8 @@ def _draw_heatmaps(panels: np.ndarray, e: Explanation) -> None:
     frame = Frame.of(e, 600)
     panels[0].imshow(frame.region_picture)
     panels[0].set_title("regions", fontsize=10)
-    for axes, name in zip(panels[1:], leading_concepts(e, HEATMAPS), strict=False):
-        j = e.model.concept_index(name)
+    for axes, j in zip(panels[1:], varied_concepts(e, HEATMAPS), strict=False):
+        name = e.model.concepts[j]
         axes.imshow(frame.with_heat(e.spatial.evidence[:, j]))
         axes.set_title(
             f"{textwrap.fill(name, 26)} {e.detected[j]:.2f}", fontsize=10, parse_math=False

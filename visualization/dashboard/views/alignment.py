@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from otfcbm.analysis.export import leading_concepts
+from otfcbm.analysis.export import varied_concepts
 from otfcbm.analysis.flow_path import flow_path
 from otfcbm.analysis.probe import probe
 from otfcbm.errors import InputError
@@ -69,11 +69,7 @@ def phrase(model: Model, phrase: str, probed: str | None) -> Context:
 
 def _gallery(e: Explanation, raw: bool) -> Gallery:
     frame = Frame.of(e, SMALL_SIDE)
-    ranked = [e.model.concept_index(name) for name in leading_concepts(e, COLUMNS)]
-    # Each region's top concept comes before any region's second, or the maps would repeat.
-    regions = e.spatial.alignment.argmax(0)[ranked].tolist()
-    turns = [regions[:place].count(region) for place, region in enumerate(regions)]
-    leading = [ranked[place] for place in np.argsort(turns, kind="stable")[:SIDE_BY_SIDE]]
+    leading = varied_concepts(e, SIDE_BY_SIDE)
     return Gallery(frame, {j: _heatmap(frame, e.spatial.evidence[:, j], raw) for j in leading})
 
 

@@ -33,8 +33,13 @@ def deletion(
     base: Explanation, concept: int, removals: tuple[tuple[int, Explanation], ...], blanking: bool
 ) -> Context:
     moves = np.abs(removals[0][1].detected - base.detected)
-    movers = dict.fromkeys([concept, *np.argsort(-moves, kind="stable")[:MOVERS].tolist()])
-    return {"movers": list(movers)[:MOVERS], "leaders": base.ranking[:2].tolist()}
+    moved = [j for j in np.argsort(-moves, kind="stable")[:MOVERS].tolist() if moves[j] >= 0.005]
+    found_in = np.flatnonzero(base.spatial.evidence[:, concept] >= 0.5).tolist()
+    return {
+        "movers": list(dict.fromkeys([concept, *moved]))[:MOVERS],
+        "leaders": base.ranking[:2].tolist(),
+        "elsewhere": [region for region in found_in if region != removals[0][0]],
+    }
 
 
 @panel

@@ -1,5 +1,7 @@
 """Two pinned inputs, side by side."""
 
+import textwrap
+
 import numpy as np
 
 from otfcbm.explanation import Explanation
@@ -25,7 +27,7 @@ def compare(model: Model, pinned: tuple[tuple[str, Explanation], ...], concept: 
 @action
 def pin(visit: Visit) -> None:
     name = visit.choices.text if visit.shown.image is None else visit.source.caption
-    visit.pinned = (*visit.pinned[-1:], (name[:60], visit.shown))
+    visit.pinned = (*visit.pinned[-1:], (textwrap.shorten(name, 80, placeholder="…"), visit.shown))
 
 
 @action

@@ -27,7 +27,9 @@ def solver_controls() -> list[gr.Slider]:
     sliders = []
     with gr.Row():
         for name, (label, low, high, step) in CONTROLS.items():
-            slider = gr.Slider(low, high, step=step, label=label, buttons=[], interactive=True)
+            slider = gr.Slider(
+                low, high, step=step, label=label, buttons=[], interactive=True, min_width=300
+            )
             # An empty or out-of-range box is half-typed, not a value.
             send = f"v => {{ if (v !== null && v >= {low}) otfcbm.act('choose', '{name}', v); }}"
             slider.input(None, slider, js=send, trigger_mode="multiple")
