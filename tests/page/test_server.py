@@ -15,6 +15,7 @@ from PIL import Image
 from otfcbm import InputError
 from otfcbm.analysis.export import summary
 from otfcbm.analysis.fixes import fixed_model
+from otfcbm.data.images import read_image
 from otfcbm.model import Model
 from otfcbm.paths import asset
 from tests.data.test_images import saved
@@ -44,6 +45,13 @@ def test_the_endpoint_returns_pythons_numbers(server, birds):
     assert list(uploads.rglob("pelican.png"))
     sweep_uploads(uploads, older_than=0)
     assert not list(uploads.rglob("pelican.png"))
+
+
+def test_the_page_decodes_every_real_format_as_python_does(server, shared):
+    caller = Caller(server[1])
+    for path in (shared / "formats").iterdir():
+        caller.upload(path.name.upper(), path.read_bytes())
+        assert np.array_equal(caller.visit.source.photo, read_image(path))
 
 
 def test_eight_visitors_at_once_see_only_their_own(server, birds):
