@@ -52,8 +52,10 @@ class House:
         return shared_sam(self.options.sam_checkpoint)
 
     def preload_sam(self) -> None:
-        with contextlib.suppress(InputError):  # The Background view reports it, if it is opened.
-            self.sam()
+        # The Background view reports a failure, if it is opened. An exit raises RuntimeError.
+        with contextlib.suppress(InputError, RuntimeError):
+            if not self.closing.is_set():
+                self.sam()
 
     def examples_for(self, model: Model) -> list[Example]:
         if not model.config.reads_images:
