@@ -115,7 +115,7 @@ class Model:
                     found.x[i],
                     condition[i],
                 )
-        unfamiliar = self.statistics.familiarity(inputs.summary) < self.statistics.familiar_from
+        unfamiliar = self.statistics.is_unfamiliar(inputs.summary)
         return [
             Explanation(
                 self,

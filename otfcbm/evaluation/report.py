@@ -76,7 +76,7 @@ def report_on(model: Model, examples: Examples, found: Predictions, labelled: bo
         measure(head, found, model.config.concept_keys) if labelled else class_report(head, found)
     )
     flags = [
-        statistics.familiarity(examples.batch(part).inputs.summary) < statistics.familiar_from
+        statistics.is_unfamiliar(examples.batch(part).inputs.summary)
         for part in chunks(range(len(examples)), 256)
     ]
     unfamiliar = proportion("Test examples flagged unfamiliar", np.concatenate(flags))

@@ -35,3 +35,6 @@ class Statistics(nn.Module):
     def familiarity(self, summaries: Tensor) -> Tensor:
         """[B]: the cosine between each summary [B, G] and the nearest class's."""
         return (normalize(summaries) @ self.prototypes.T).amax(1)
+
+    def is_unfamiliar(self, summaries: Tensor) -> Tensor:
+        return self.familiarity(summaries) < self.familiar_from
