@@ -48,7 +48,6 @@ class Model:
 
     def __post_init__(self) -> None:
         config = self.config
-        self.name = config.name
         self.classes, self.class_keys = list(config.classes), list(config.class_keys)
         self.concepts, self.concept_keys = list(config.concepts), list(config.concept_keys)
         self.class_index = Lookup("class", self.classes, self.class_keys)
@@ -56,6 +55,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model '{self.name}': {len(self.classes)} classes, {len(self.concepts)} concepts>"
+
+    @property
+    def name(self) -> str:
+        return self.config.name
 
     @property
     def has_regions(self) -> bool:
@@ -188,7 +191,10 @@ class Model:
         return encoder
 
     def default_box(self, photo: np.ndarray) -> Box:
-        subject = find_subject(photo) if self.config.finds_subject else None
+        if not self.config.finds_subject:
+            return WHOLE
+        _ = self.encode_pixels  # Loaded first, or it would wait for the finder's one-off export.
+        subject = find_subject(photo)
         return subject.box if subject else WHOLE
 
     def _encode(self, batch: Sequence[Prepared], seed: int) -> tuple[Inputs, torch.Tensor | None]:

@@ -41,7 +41,7 @@ def chromium_path():
 def birds():
     model = otfcbm.load("birds")
     for encoder in (model.encode_pixels, shared_dino(FINDER)):
-        encoder.layers.settle()  # So that every test gets the same runtime's last decimals.
+        encoder.network.settle()  # So that every test gets the same runtime's last decimals.
     return model
 
 

@@ -19,6 +19,7 @@ ZOOM_BELOW = 0.2
 ZOOM_MARGIN = 0.2
 MAX_LOOKS = 3
 FLAT_RANGE = 4
+PHOTO_EDGE = 0.6
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ def find_subject(image: np.ndarray, window: Box = WHOLE) -> Subject | None:
     """
     if np.ptp(crop(image, window, (64, 64)), axis=(0, 1)).max() <= FLAT_RANGE:
         return None
+    window = from_window(_inside_margins(image[pixel_bounds(window, image.shape)]), window)
     for _ in range(MAX_LOOKS):
         seen = _look(image, window)
         subject = Subject(from_window(seen.box, window), from_window(seen.centre * 2, window)[:2])
@@ -41,6 +43,26 @@ def find_subject(image: np.ndarray, window: Box = WHOLE) -> Subject | None:
             break
         window = grown(subject.box, ZOOM_MARGIN)
     return subject
+
+
+def _inside_margins(image: np.ndarray) -> Box:
+    """The picture within plain margins, which would otherwise look like the subject itself.
+
+    A cut-out keeps its margins, since they are its background.
+    """
+    corner = image[0, 0].astype(int)
+    drawn = cv2.inRange(image, corner - 2 * FLAT_RANGE, corner + 2 * FLAT_RANGE) == 0
+    if not drawn.any():
+        return WHOLE
+    # JPEG leaves specks beside an edge, so a line of the picture must be a tenth as full as any.
+    rows, columns = (np.flatnonzero(n >= n.max() / 10) for n in (drawn.sum(1), drawn.sum(0)))
+    picture = drawn[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    inset = min(picture.shape) // 30
+    edges = (picture[inset], picture[-1 - inset], picture[:, inset], picture[:, -1 - inset])
+    if np.concatenate(edges).mean() < PHOTO_EDGE:
+        return WHOLE
+    bounds = np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1])
+    return clipped(bounds / np.tile(drawn.shape[::-1], 2))
 
 
 def _look(image: np.ndarray, window: Box) -> Subject:

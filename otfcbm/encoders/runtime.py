@@ -27,43 +27,56 @@ class Frozen:
     whose float32 kernels are faster; PyTorch serves until the one-off export is ready.
     """
 
-    def __init__(self, network: nn.Module, example: Tensor, key: str, free_axes: list[int]) -> None:
-        """`key` names the weights and the code; `free_axes` are the input axes that may vary."""
+    def __init__(
+        self, build: Callable[[], nn.Module], example: Tensor, key: str, free_axes: list[int]
+    ) -> None:
+        """`key` names the weights and the code; `free_axes` are the input axes that may vary.
+
+        Once an export exists, `build` is not called, which spares importing transformers.
+        """
         self.device = default_device()
-        network.eval().requires_grad_(False).to(self.device)
-        self._forward: Forward = network
+        in_bfloat16 = matmul_dtype(self.device) == torch.bfloat16
+        suits_onnx = self.device.type == "cpu" and not in_bfloat16
+        path = cache_folder("onnx") / f"{key}.onnx"
+        self._forward: Forward
         self._export: threading.Thread | None = None
-        if matmul_dtype(self.device) == torch.bfloat16:
+        self._starting = threading.Lock()
+        if suits_onnx and path.exists() and self._move_to_onnx(path):
+            return
+        network = self._forward = build().eval().requires_grad_(False).to(self.device)
+        if in_bfloat16:
             pack_linears(network)
             # Autocast converts wherever a bfloat16 result meets a float32 layer.
             self._forward = partial(_autocast_forward, network)
-        elif self.device.type == "cpu" and _weight_count(network) < ONNX_WEIGHT_LIMIT:
-            path = cache_folder("onnx") / f"{key}.onnx"
-            arguments = (network, example, free_axes, path)
-            if path.exists():
-                self._move_to_onnx(*arguments)
-            else:
-                self._export = threading.Thread(target=self._move_to_onnx, args=arguments)
-                self._export.start()
+        elif suits_onnx and _weight_count(network) < ONNX_WEIGHT_LIMIT:
+            export = partial(_export, network, example, free_axes, path)
+            self._export = threading.Thread(target=self._move_to_onnx, args=(path, export))
 
     @torch.inference_mode()
     def __call__(self, x: Tensor) -> tuple[Tensor, ...]:
-        return tuple(output.float().cpu() for output in self._forward(x.to(self.device)))
+        outputs = tuple(output.float().cpu() for output in self._forward(x.to(self.device)))
+        self._start_export()  # Only now, so that it does not hold up the first photo.
+        return outputs
 
     def settle(self) -> None:
         """Wait for the export, so that a long run uses one runtime throughout."""
+        self._start_export()
         if self._export is not None:
             self._export.join()
 
-    def _move_to_onnx(
-        self, network: nn.Module, example: Tensor, free_axes: list[int], path: Path
-    ) -> None:
+    def _start_export(self) -> None:
+        with self._starting:
+            if self._export is not None and self._export.ident is None:
+                self._export.start()
+
+    def _move_to_onnx(self, path: Path, export: Callable[[], None] = lambda: None) -> bool:
         try:
-            if not path.exists():
-                _export(network, example, free_axes, path)
+            export()
             self._forward = _onnx_forward(path)
         except Exception as error:  # Only speed is at stake: PyTorch gives the same numbers.
             logging.getLogger(__name__).warning("Staying on PyTorch, not ONNX Runtime: %s", error)
+            return False
+        return True
 
 
 def _autocast_forward(network: Forward, x: Tensor) -> tuple[Tensor, ...]:

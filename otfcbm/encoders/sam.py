@@ -1,6 +1,7 @@
 """The two Segment Anything back ends, behind one small interface."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,10 @@ Sam = Callable[[np.ndarray], Decode]
 
 
 class _ImageEmbeddings(nn.Module):
-    def __init__(self, network: Any) -> None:
+    def __init__(self, load: Callable[[], Any]) -> None:
         super().__init__()
-        self.network = network
+        with loading():
+            self.network = load()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         return tuple(self.network.get_image_embeddings(pixels))
@@ -47,13 +49,13 @@ class Sam2:
             config: Any = Sam2Config.from_pretrained(folder)
             config.prompt_encoder_config.image_size = SAM2_SIDE
             config.vision_config.backbone_feature_sizes = [[SAM2_SIDE // s] * 2 for s in (4, 8, 16)]
-            encoder, decoder = (Sam2Model.from_pretrained(folder, config=config) for _ in range(2))
-        # Two copies, because the encoder's is repacked or exported and then freed.
-        del decoder.vision_encoder
-        self._decoder: Any = decoder.eval()
+            load = partial(Sam2Model.from_pretrained, folder, config=config)
+            self._decoder: Any = load().eval()
+        # The encoder gets a copy of its own, which is repacked or exported and then freed.
+        del self._decoder.vision_encoder
         example = torch.zeros(1, 3, SAM2_SIDE, SAM2_SIDE)
         key = f"sam2-1-{SAM2_SIDE}-{fingerprint(folder)}"
-        self.encoder = Frozen(_ImageEmbeddings(encoder), example, key, [])
+        self.encoder = Frozen(partial(_ImageEmbeddings, load), example, key, [])
 
     def __call__(self, image: np.ndarray) -> Decode:
         pixels = normalised_pixels(crop(image, WHOLE, (SAM2_SIDE, SAM2_SIDE))[None])

@@ -55,7 +55,8 @@ class PictureEncoder:
         self._std = torch.tensor(CLIP_STD if is_clip else (0.5,) * 3)[:, None, None]
         tower = _ClipTower(network) if is_clip else _SiglipTower(network)
         example = torch.zeros(2, 3, self._side, self._side)
-        self._tower = Frozen(tower, example, f"picture-1-{fingerprint(fetch(model_id))}", [0])
+        key = f"picture-1-{fingerprint(fetch(model_id))}"
+        self._tower = Frozen(lambda: tower, example, key, [0])
         self._tower.settle()
 
     def __call__(self, images: list[np.ndarray]) -> dict[str, Tensor]:

@@ -53,7 +53,7 @@ class FeatureCache(Generic[Input]):
 def cached_dino(model_id: str) -> Callable[[np.ndarray], Patches]:
     def encode(images: list[np.ndarray]) -> Features:
         dino = shared_dino(model_id)
-        dino.layers.settle()
+        dino.network.settle()
         return vars(dino(np.stack(images)))
 
     cache = FeatureCache(f"dino-{fingerprint(fetch(model_id))}", encode)

@@ -1,4 +1,7 @@
 import re
+import subprocess
+import sys
+from io import BytesIO
 
 import huggingface_hub
 import numpy as np
@@ -10,8 +13,9 @@ from transformers import AutoModel, CLIPConfig, CLIPModel, CLIPTokenizer
 
 from otfcbm import InputError
 from otfcbm.data.boxes import WHOLE, crop
+from otfcbm.data.images import read_image
 from otfcbm.encoders import dino, precision, runtime
-from otfcbm.encoders.finder import FINDER
+from otfcbm.encoders.finder import FINDER, find_subject
 from otfcbm.encoders.hub import fetch
 from otfcbm.encoders.sam import Sam2
 from otfcbm.encoders.siglip import PhraseEncoder
@@ -51,7 +55,7 @@ def iou_with_the_mallard(mask):
 def test_patches_and_attention_match_plain_transformers(model_id, mallard):
     pixels = crop(mallard.image, WHOLE, (224, 168))[None]
     encoder = dino.shared_dino(model_id)
-    encoder.layers.settle()
+    encoder.network.settle()
     ours = encoder(pixels)
     with torch.no_grad():
         plain = AutoModel.from_pretrained(fetch(model_id), attn_implementation="eager")
@@ -80,11 +84,33 @@ def test_sam_works_on_the_bfloat16_path(mallard, monkeypatch):
     assert iou_with_the_mallard(np.asarray(resized) > 0) > 0.85
 
 
+def test_an_exported_encoder_needs_no_transformers(birds):
+    script = f"""if True:
+        import sys, otfcbm
+        otfcbm.load("birds").explain({str(MALLARD)!r})
+        print("transformers" in sys.modules)
+    """
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    assert imported == str(precision.has_bfloat16() or torch.cuda.is_available())
+
+
+@pytest.mark.parametrize("colour", [0, 128, 255])
+def test_plain_margins_do_not_move_the_subject(birds, colour):
+    photo = read_image(asset("examples", "nuthatch.jpg"))[100:600:2, 300:900:2]
+    canvas, saved = (
+        np.pad(photo, [(250, 250), (300, 300), (0, 0)], constant_values=colour),
+        BytesIO(),
+    )
+    Image.fromarray(canvas).save(saved, "JPEG", quality=85)
+    found = np.array(find_subject(read_image(saved.getvalue())).box) * 3 - 1
+    np.testing.assert_allclose(found, find_subject(photo).box, atol=0.06)
+
+
 def test_a_failed_export_only_costs_speed(tmp_path, monkeypatch):
     monkeypatch.setenv("OTFCBM_CACHE", str(tmp_path))
     monkeypatch.setattr(torch.onnx, "export", None)
     encoder = dino.Dino(FINDER)
-    encoder.layers.settle()
+    encoder.network.settle()
     assert encoder(np.zeros((1, 28, 28, 3), np.uint8)).tokens.shape == (1, 4, 384)
 
 
