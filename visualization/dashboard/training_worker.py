@@ -2,20 +2,12 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from otfcbm.errors import InputError
+from otfcbm.progress import reporting
 
-T = TypeVar("T")
 PROGRESS, FAILURE = "progress: ", "failure: "
-
-
-def _track(steps: Sequence[T], description: str, /) -> Iterator[T]:
-    for done, step in enumerate(steps):
-        print(f"{PROGRESS}{description}: {done / len(steps):.0%}", flush=True)
-        yield step
 
 
 def main(data: str, concepts: str, out: str) -> None:
@@ -29,7 +21,7 @@ def main(data: str, concepts: str, out: str) -> None:
         dataset = read_class_folders(Path(data))
         if Path(concepts).stat().st_size:
             dataset = with_concept_file(dataset, Path(concepts))
-        train(dataset, Path(out), track=_track)
+        train(dataset, Path(out), track=reporting(lambda line: print(PROGRESS + line, flush=True)))
     except InputError as error:
         print(FAILURE + " ".join(str(error).split()), flush=True)
         sys.exit(1)

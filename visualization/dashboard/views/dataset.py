@@ -2,11 +2,11 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from otfcbm.data.images import read_image
 from otfcbm.data.records import Record
 from otfcbm.errors import InputError
 from otfcbm.model import Model
+from otfcbm.progress import reporting
 from otfcbm.storage import save_model
 from visualization.dashboard.house import House
 from visualization.dashboard.registry import Context, action, download, panel, provider
@@ -26,7 +27,6 @@ from visualization.figures.overlays import data_uri, scaled
 if TYPE_CHECKING:
     from otfcbm.evaluation.survey import Survey
 
-T = TypeVar("T")
 ERRORS_A_PAGE = 24
 EXTREMES = 6
 CONFUSIONS = 30
@@ -110,15 +110,13 @@ def zipped(model: Model, name: str) -> tuple[str, bytes]:
 def _survey(house: House, model: Model) -> "Survey":
     from otfcbm.evaluation.survey import survey
 
-    def track(steps: Sequence[T], description: str, /) -> Iterator[T]:
-        for done, step in enumerate(steps):
-            if house.closing.is_set():
-                raise CancelledError
-            house.survey_progress = f"{description}: {done / len(steps):.0%}"
-            yield step
+    def show(progress: str) -> None:
+        if house.closing.is_set():
+            raise CancelledError
+        house.survey_progress = progress
 
     assert house.dataset is not None
-    return survey(model, house.dataset, track)
+    return survey(model, house.dataset, reporting(show))
 
 
 def _cards(found: "Survey", positions: Sequence[int]) -> list[tuple[int, str | None]]:
