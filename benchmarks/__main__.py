@@ -18,7 +18,8 @@ PARTS = {"python": time_python, "commands": time_commands, "page": time_page, "s
 def main() -> None:
     device, processor = default_device(), torch.cpu.get_capabilities().get("cpu_name")
     print(f"{processor}, {torch.get_num_threads()} threads, {device}, {matmul_dtype(device)}\n")
-    print("| Interface | Task | Measured | Baseline | Times faster |\n|---|---|---|---|---|")
+    print("| Interface | Task | Measured | Baseline | Times faster | Peak memory |")
+    print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         photos = write_photos(Path(folder))
         for part in sys.argv[1:] or PARTS:
@@ -27,7 +28,8 @@ def main() -> None:
                 versus = " | "
                 if row.baseline:
                     versus = f"{row.baseline:.0f} {row.unit} | {row.baseline / row.value:.2f}"
-                print(f"| {row.interface} | {row.task} | {value} | {versus} |", flush=True)
+                peak = f"{row.peak:.1f} GB" if row.peak else ""
+                print(f"| {row.interface} | {row.task} | {value} | {versus} | {peak} |", flush=True)
 
 
 if __name__ == "__main__":

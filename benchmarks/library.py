@@ -3,13 +3,14 @@
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import otfcbm
 from benchmarks.baseline import plain_explain, plain_sam
-from benchmarks.timing import Result, medians, milliseconds
+from benchmarks.timing import PeakMemory, Result, medians, milliseconds
 from otfcbm.encoders.dino import shared_dino
 from otfcbm.encoders.finder import FINDER
 from otfcbm.encoders.sam import Sam2, shared_sam
@@ -21,7 +22,7 @@ FOLDER_SIZE = 20
 def time_python(photos: dict[str, Path]) -> Iterator[Result]:
     model, sam = otfcbm.load("birds"), shared_sam(None)
     assert isinstance(sam, Sam2)
-    encoders = (shared_dino(name).layers for name in (FINDER, model.verified("image_encoder")))
+    encoders = (shared_dino(name).network for name in (FINDER, model.verified("image_encoder")))
     for frozen in (sam.encoder, *encoders):
         frozen.settle()
     plain, sam_baseline = plain_explain(model), milliseconds(plain_sam())
@@ -46,16 +47,28 @@ def time_python(photos: dict[str, Path]) -> Iterator[Result]:
 
 
 def time_commands(photos: dict[str, Path]) -> Iterator[Result]:
-    def run(*words: str | Path) -> None:
-        command = [sys.executable, "-m", "otfcbm.cli.main", *words]
-        subprocess.run(command, check=True, capture_output=True)
-
-    yield Result("Command", "--help", medians(partial(run, "--help"), repeats=3)[0])
+    yield Result("Command", "--help", medians(partial(run_command, "--help"), repeats=3)[0])
     photo = photos["small photo"]
     folder = photo.with_name("folder")
     folder.mkdir()
     for index in range(FOLDER_SIZE + 1):
         shutil.copy(photo, folder / f"{index}.jpg")
-    one, many = (milliseconds(partial(run, "predict", "birds", path)) for path in (photo, folder))
-    yield Result("Command", "predict, one photo, with start-up", one)
-    yield Result("Command", "predict, each further photo", (many - one) / FOLDER_SIZE)
+    (one, one_peak), (many, many_peak), (large, large_peak) = (
+        run_command("predict", "birds", path) for path in (photo, folder, photos["12 MP photo"])
+    )
+    yield Result("Command", "predict, small photo, with start-up", one, peak=one_peak)
+    yield Result("Command", "predict, 12 MP photo, with start-up", large, peak=large_peak)
+    each = (many - one) / FOLDER_SIZE
+    yield Result("Command", f"predict, each of {FOLDER_SIZE} further photos", each, peak=many_peak)
+
+
+def run_command(*words: str | Path) -> tuple[float, float]:
+    """The milliseconds that an otfcbm command takes, and its peak memory in GB."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "otfcbm.cli.main", *words]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    with PeakMemory(process.pid) as memory:
+        status = process.wait()
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    return 1000 * (time.perf_counter() - start), memory.gigabytes

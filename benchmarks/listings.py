@@ -5,7 +5,11 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from PIL import Image
+
 from otfcbm.data.cub import read_cub
+from otfcbm.settings import Settings
+from otfcbm.training.views import plain_view
 
 
 def write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -14,7 +18,7 @@ def write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -
 
 
 def write_captioned_birds(folder: Path, out: Path) -> None:
-    """Each photo that has captions, with its first one, and the attributes of those species."""
+    """Each captioned bird, cut to its box, with its first caption; and its species' attributes."""
     birds, rows, labels = read_cub(folder), [], set()
     assert birds.concepts is not None and birds.class_concepts is not None
     for record in birds.records:
@@ -23,7 +27,9 @@ def write_captioned_birds(folder: Path, out: Path) -> None:
         captions = folder / "text_c10" / key / f"{record.image.stem}.txt"
         if captions.exists():
             caption = captions.read_text(encoding="utf-8").splitlines()[0]
-            rows.append((record.image.resolve(), caption, key, record.split))
+            name = f"crops/{record.image.stem}.png"
+            Image.fromarray(plain_view(record, Settings().side, 0).pixels).save(out / name)
+            rows.append((name, caption, key, record.split))
             labels.add(record.label)
     write(out / "captioned-birds.csv", ("image", "text", "label", "split"), rows)
     used = birds.class_concepts[sorted(labels)].max(0) >= 0.5
@@ -41,6 +47,6 @@ def write_news(folder: Path, out: Path) -> None:
 
 if __name__ == "__main__":
     birds_folder, news_folder, out_folder = map(Path, sys.argv[1:])
-    out_folder.mkdir(parents=True, exist_ok=True)
+    (out_folder / "crops").mkdir(parents=True, exist_ok=True)
     write_captioned_birds(birds_folder, out_folder)
     write_news(news_folder, out_folder)

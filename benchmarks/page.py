@@ -8,15 +8,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import psutil
 from gradio_client import Client, handle_file
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.timing import Result, medians
+from benchmarks.timing import PeakMemory, Result, medians
 
 SETTLED = "!('busy' in document.body.dataset) && document.querySelector('.class')"
 # Runs an action in the page, and gives the time until its result is in the document.
@@ -57,22 +57,27 @@ def time_page(photos: dict[str, Path]) -> Iterator[Result]:
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
-                urls = (re.search(r"http://\S+", line) for line in server.stdout or ())
-                url = next(match for match in urls if match)[0]
-                page.goto(url)
-                page.wait_for_function(SETTLED, timeout=120_000)
-                yield Result(
-                    "Page", "launch to an explained example", time.perf_counter() - start, "s"
-                )
-                yield from _interactions(page, photos)
-                client = Client(url, verbose=False)
-                for name, photo in photos.items():
-                    call = partial(client.predict, handle_file(photo), api_name="/explain")
-                    yield Result("HTTP", f"explain, {name}", medians(call, repeats=3)[0])
-                resident = psutil.Process(server.pid).memory_info().rss / 1e9
-                yield Result("Page", "server's resident memory after all this", resident, "GB")
+                with PeakMemory(server.pid) as memory:
+                    urls = (re.search(r"http://\S+", line) for line in server.stdout or ())
+                    url = next(match for match in urls if match)[0]
+                    page.goto(url)
+                    page.wait_for_function(SETTLED, timeout=120_000)
+                    launch = Result(
+                        "Page", "launch to an explained example", time.perf_counter() - start, "s"
+                    )
+                    for row in itertools.chain(
+                        [launch], _interactions(page, photos), _endpoint(url, photos)
+                    ):
+                        yield replace(row, peak=memory.gigabytes)
             finally:
                 server.terminate()
+
+
+def _endpoint(url: str, photos: dict[str, Path]) -> Iterator[Result]:
+    client = Client(url, verbose=False)
+    for name, photo in photos.items():
+        call = partial(client.predict, handle_file(photo), api_name="/explain")
+        yield Result("HTTP", f"explain, {name}", medians(call, repeats=3)[0])
 
 
 def _interactions(page: Page, photos: dict[str, Path]) -> Iterator[Result]:

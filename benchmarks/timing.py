@@ -1,11 +1,15 @@
 """Timers, and the photos to time."""
 
+import contextlib
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
+import psutil
 from PIL import Image
 
 from otfcbm.paths import asset
@@ -18,6 +22,28 @@ class Result:
     value: float
     unit: str = "ms"
     baseline: float | None = None
+    peak: float | None = None  # the process's resident memory, in GB
+
+
+class PeakMemory:
+    """The most resident memory that a process holds during a `with` block, sampled every 20 ms."""
+
+    def __init__(self, pid: int) -> None:
+        self.gigabytes = 0.0
+        self._process, self._done = psutil.Process(pid), threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._watch).start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._done.set()
+
+    def _watch(self) -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            while not self._done.is_set():
+                self.gigabytes = max(self.gigabytes, self._process.memory_info().rss / 1e9)
+                self._done.wait(0.02)
 
 
 def milliseconds(task: Callable[[], object]) -> float:

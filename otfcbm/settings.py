@@ -45,7 +45,7 @@ class Architecture(BaseModel):
     tau: Positive = 1.0
 
     top_regions: Count = 1
-    dead_zone: Annotated[float, Field(ge=0, lt=0.5)] = 0.02
+    dead_zone: Annotated[float, Field(ge=0, lt=0.5)] = 0.005
     layer_norm: bool = False
     knots: Annotated[int, Field(ge=2, le=64)] = 5
 
@@ -65,9 +65,10 @@ class Settings(Architecture):
     validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
     region_seeds: Count = 2
     occluded_share: Share = 0.35
+    swapped_share: Share = 0.35
 
     subject: str = "something"
-    labelled_per_class: Count = 30
+    labelled_per_class: Count = 12
     concept_prevalence: Annotated[float, Field(gt=0, lt=1)] = 0.15
     vocabulary_size: Annotated[int, Field(ge=2)] = 120
     locations: Literal["annotated", "model", "none"] = "annotated"
@@ -84,6 +85,8 @@ class Settings(Architecture):
     inverse_ot_loss: Literal["kl", "printed"] = "kl"
 
     soft_labels: Share = 0.0
+    grading_weight: Weight = 0.005
+    model_grading_weight: Weight = 0.06
     hidden_weight: Share = 0.6
     edit_share: Share = 0.5
     rounded_share: Share = 0.3

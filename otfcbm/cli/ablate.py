@@ -12,7 +12,7 @@ def ablate(
     data: console.Data,
     study: Annotated[
         list[str] | None,
-        typer.Option(help="Only this one: ladder, costs, flows, faithful or recipe."),
+        typer.Option(help="Only this one: ladder, costs, flows, faithful, recipe or annotations."),
     ] = None,
     concepts: console.ConceptFile = None,
     locations: console.LocationFile = None,

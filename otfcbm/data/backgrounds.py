@@ -31,7 +31,7 @@ def swap_background(
         )
     size = (image.shape[1], image.shape[0])
     if fill == "noise":
-        backdrop = _noise(size, seed)
+        backdrop = noise(size, seed)
     elif fill == "colour":
         backdrop = np.array(Image.new("RGB", size, parse_colour(colour)))
     elif fill == "blur":
@@ -55,11 +55,11 @@ def _cells(size: tuple[int, int], count: int) -> tuple[int, int]:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def _noise(size: tuple[int, int], seed: int) -> np.ndarray:
+def noise(size: tuple[int, int], seed: int, cells: int = NOISE_CELLS) -> np.ndarray:
     """Noise around a random colour, coarse enough not to average to grey at the encoder's size."""
     random = np.random.default_rng(seed)
-    noise = random.uniform(0, 255, 3) + random.normal(0, 70, (*_cells(size, NOISE_CELLS)[::-1], 3))
-    return cv2.resize(noise.clip(0, 255).astype(np.uint8), size, interpolation=cv2.INTER_NEAREST)
+    dots = random.uniform(0, 255, 3) + random.normal(0, 70, (*_cells(size, cells)[::-1], 3))
+    return cv2.resize(dots.clip(0, 255).astype(np.uint8), size, interpolation=cv2.INTER_NEAREST)
 
 
 def _blurred(image: np.ndarray, mask: np.ndarray) -> np.ndarray:

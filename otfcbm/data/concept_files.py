@@ -17,7 +17,9 @@ from otfcbm.data.tables import Row, Sheet, read_sheet
 from otfcbm.data.text import folded, read_text, readable
 from otfcbm.errors import InputError
 from otfcbm.names import Lookup
+from otfcbm.paths import asset
 
+GENERAL_VOCABULARY = asset("concepts", "general.txt")
 MAX_CONCEPTS = 10_000
 MAX_NAME_LENGTH = 200
 LIST_TITLES = ("concept", "concepts", "attribute", "attributes", "name")
@@ -37,6 +39,18 @@ def with_concept_file(dataset: Dataset, path: Path) -> Dataset:
 
 
 def with_concept_list(dataset: Dataset, text: str, source: str) -> Dataset:
+    keys = _listed(text, source)
+    distinct = _distinct(keys)
+    repeats = Counter(keys) - Counter(distinct.values())
+    dataset = dataset.noted(*(f"Duplicate concept, kept once: '{key}'." for key in repeats))
+    return replace(dataset, concepts=_concepts(list(distinct.values()), source))
+
+
+def general_concepts() -> list[str]:
+    return _listed(read_text(GENERAL_VOCABULARY), GENERAL_VOCABULARY.name)
+
+
+def _listed(text: str, source: str) -> list[str]:
     """One concept a line. Blank lines, # comments, bullets and a title such as "Concepts:" go."""
     keys: list[str] = []
     for number, line in enumerate(text.splitlines(), 1):
@@ -50,10 +64,7 @@ def with_concept_list(dataset: Dataset, text: str, source: str) -> Dataset:
             )
         if keys or folded(key) not in LIST_TITLES:
             keys.append(key)
-    distinct = _distinct(keys)
-    repeats = Counter(keys) - Counter(distinct.values())
-    dataset = dataset.noted(*(f"Duplicate concept, kept once: '{key}'." for key in repeats))
-    return replace(dataset, concepts=_concepts(list(distinct.values()), source))
+    return keys
 
 
 def _distinct(keys: Sequence[str]) -> dict[str, str]:

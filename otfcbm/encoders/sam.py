@@ -17,7 +17,7 @@ from otfcbm.encoders.runtime import Frozen
 from otfcbm.errors import InputError
 
 SAM2 = "facebook/sam2.1-hiera-tiny"
-SAM2_SIDE = 512
+SAM2_SIDE = 448  # Its attention windows tile this size with no padding.
 ORIGINAL_VARIANTS = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
 
 # A prompt [1 or 3, 2] is a point on the object, then perhaps a box's two corners, as (x, y)
@@ -39,7 +39,7 @@ class _ImageEmbeddings(nn.Module):
 
 
 class Sam2:
-    """SAM 2.1 through transformers, at half its usual resolution and a fifth of the cost."""
+    """SAM 2.1 through transformers, at under half its usual resolution."""
 
     def __init__(self) -> None:
         folder = fetch(SAM2)

@@ -90,11 +90,19 @@ STUDIES = {
         (*QUALITY, "ctl"),
         {
             "The paper's model as printed": AS_PRINTED,
-            "No locations": {"locations": "none"},
-            "Model-labelled locations": {"locations": "model"},
+            "No grading": {"grading_weight": 0},
             "No leakage loss": NO_LEAKAGE,
             "No leakage loss and no dead zone": NO_LEAKAGE | {"dead_zone": 0},
             "The full recipe": {},
+        },
+    ),
+    "annotations": Study(
+        "With annotations hidden",
+        QUALITY,
+        {
+            "No locations": {"locations": "none"},
+            "Model-labelled locations": {"locations": "model"},
+            "Model-labelled concepts and locations": {"model_labels": True, "locations": "model"},
         },
     ),
 }
@@ -123,6 +131,7 @@ class _Bench:
     def __init__(self, dataset: Dataset, settings: Settings, track: Track) -> None:
         self.dataset, self.settings, self.track = dataset, settings, track
         self.examples = encode_dataset(dataset, settings, for_training=True, track=track)
+        self.unlocated: dict[str, Examples] = {}
         self.results: dict[str, dict[str, Metric]] = {}
 
     def run(self, title: str, changes: Changes) -> dict[str, Metric]:
@@ -143,10 +152,14 @@ class _Bench:
         return self.results[key]
 
     def _supervision(self, settings: Settings, model_labels: bool) -> Examples:
+        examples = self.examples
+        if settings.locations != self.settings.locations:
+            if settings.locations not in self.unlocated:
+                self.unlocated[settings.locations] = encode_dataset(
+                    self.dataset.without_locations(), settings, for_training=True, track=self.track
+                )
+            examples = self.unlocated[settings.locations]
         if model_labels and not self.dataset.model_labelled:
-            relabelled = with_model_labels(self.dataset, settings, self.track)
-            return replace(self.examples, dataset=relabelled)
-        if settings.locations == self.settings.locations:
-            return self.examples
-        unlocated = self.dataset.without_locations()
-        return encode_dataset(unlocated, settings, for_training=True, track=self.track)
+            relabelled = with_model_labels(examples.dataset, settings, self.track)
+            return replace(examples, dataset=relabelled)
+        return examples

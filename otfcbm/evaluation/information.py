@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import digamma, entr
 from sklearn.feature_selection import mutual_info_regression
-from sklearn.metrics import mutual_info_score
 
 NEIGHBOURS = 3
 MAX_PAIRS = 600
@@ -51,16 +50,19 @@ def inter_concept_leakage(activations: np.ndarray, truth: np.ndarray) -> np.ndar
     """ICL, max(0, NMI(activations) - NMI(true concepts)), for a seeded sample of concept pairs.
 
     Both informations are divided by the geometric mean of the true concepts' entropies: a
-    continuous activation has no finite entropy of its own.
+    continuous activation has no finite entropy of its own. One estimator serves for both, or its
+    noise alone would give perfect activations an ICL of 0.03.
     """
     entropies = np.array([entropy(column) for column in truth.T])
     varying = np.flatnonzero((entropies > 0) & (len(truth) > NEIGHBOURS))
     pairs = varying[np.stack(np.triu_indices(len(varying), 1), 1)]
     leaks = []
     for i, j in np.random.default_rng(0).permutation(pairs)[:MAX_PAIRS]:
-        predicted = mutual_info_regression(
-            activations[:, [i]], activations[:, j], n_neighbors=NEIGHBOURS, random_state=0
-        )[0]
-        true = mutual_info_score(truth[:, i], truth[:, j])
+        predicted, true = (_pair_information(x[:, i], x[:, j]) for x in (activations, truth))
         leaks.append(max(0.0, predicted - true) / np.sqrt(entropies[i] * entropies[j]))
     return np.array(leaks)
+
+
+def _pair_information(first: np.ndarray, second: np.ndarray) -> float:
+    x, y = first[:, None].astype(float), second.astype(float)
+    return float(mutual_info_regression(x, y, n_neighbors=NEIGHBOURS, random_state=0)[0])

@@ -8,15 +8,17 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from otfcbm.data.records import Dataset
+from otfcbm.encoders.dino import Patches
 from otfcbm.encoders.sentence import shared_sentence_encoder
-from otfcbm.method.regions import Regions, find_regions
+from otfcbm.method.regions import find_regions
+from otfcbm.method.subject import saliency
 from otfcbm.progress import Track, chunks, untracked
 from otfcbm.settings import Settings
 from otfcbm.training.cache import cached_dino, cached_texts
-from otfcbm.training.labeller import Labeller, records_to_label
+from otfcbm.training.locator import fit_locator
 from otfcbm.training.table import Rows, Table
 from otfcbm.training.targets import Examples
-from otfcbm.training.views import View, occluded_view, plain_view
+from otfcbm.training.views import View, occluded_view, plain_view, swapped_view
 
 CHUNK = 8
 
@@ -25,21 +27,24 @@ def encode_dataset(
     dataset: Dataset, settings: Settings, *, for_training: bool = False, track: Track = untracked
 ) -> Examples:
     """With `for_training`, training records get augmented views, and locations if they lack any."""
-    encoder = _Encoder(dataset, settings, for_training)
+    encoder = _Encoder(dataset, settings, for_training, track)
     for indices in track(chunks(range(len(dataset.records)), CHUNK), "Encoding"):
         encoder.add(indices)
     return Examples(dataset, encoder.table, range(len(dataset.records)))
 
 
 class _Encoder:
-    def __init__(self, dataset: Dataset, settings: Settings, for_training: bool) -> None:
+    def __init__(
+        self, dataset: Dataset, settings: Settings, for_training: bool, track: Track
+    ) -> None:
         assert dataset.concepts is not None
         self.dataset, self.settings, self.for_training = dataset, settings, for_training
         self.part_count = dataset.concepts.parts.shape[1]
         self.table = Table(len(dataset.records))
-        self.labeller = Labeller(dataset.concepts.names, settings)
         guess = for_training and settings.locations != "none" and not dataset.has_locations
-        self.to_locate = set(records_to_label(dataset, settings) if guess else [])
+        self.locator = (
+            fit_locator(dataset, settings, track) if guess and settings.has_regions else None
+        )
         if dataset.has_images:
             self.dino = cached_dino(settings.image_encoder)
         if dataset.has_text:
@@ -57,19 +62,25 @@ class _Encoder:
             self.table.append(indices, Rows(torch.cat(summaries, 1)))
             return
         varied = [row for row, r in enumerate(records) if self.for_training and r.split == "train"]
-        located = [row for row, index in enumerate(indices) if index in self.to_locate]
-        regions = self._add_views(indices, views, settings.region_seeds if varied else 1, located)
-        # Chosen by content, so that adding other images does not change which are encoded twice.
-        share = 100 * settings.occluded_share * self.dataset.has_locations
-        chosen = [row for row in varied if int(views[row].pixels.sum()) % 100 < share]
-        if chosen:
-            occluded = [occluded_view(views[row], regions[row].numpy()) for row in chosen]
-            self._add_views([indices[row] for row in chosen], occluded, settings.region_seeds, [])
+        patches, regions = self._add_views(indices, views, settings.region_seeds if varied else 1)
+        extra = []
+        for row in varied if self.dataset.has_locations else ():
+            # Drawn by content, so that adding other images does not change which are encoded again.
+            view, grid = views[row], regions[row].numpy()
+            draw = int(view.pixels.sum()) % 100
+            if draw < 100 * settings.occluded_share:
+                extra.append((indices[row], occluded_view(view, grid)))
+            if 99 - draw < 100 * settings.swapped_share:
+                salient = saliency(patches.tokens[row], patches.attention[row]).reshape(grid.shape)
+                extra.append((indices[row], swapped_view(view, salient.numpy())))
+        if extra:
+            owners, altered = zip(*extra, strict=True)
+            self._add_views(owners, altered, settings.region_seeds)
 
     def _add_views(
-        self, indices: Sequence[int], views: Sequence[View], seeds: int, located: list[int]
-    ) -> Tensor:
-        """Adds a row for each view and seed. Returns seed 0's regions [B, rows, columns]."""
+        self, indices: Sequence[int], views: Sequence[View], seeds: int
+    ) -> tuple[Patches, Tensor]:
+        """Adds a row for each view and seed. Returns seed 0's regions [B, rows, columns] too."""
         pixels = np.stack([view.pixels for view in views])
         patches, k = self.dino(pixels), self.settings.regions
         parts = torch.from_numpy(np.stack([view.parts for view in views])).flatten(1, 2).float()
@@ -78,11 +89,11 @@ class _Encoder:
         labels = []
         for seed in range(seeds):
             found = find_regions(images, patches.tokens, patches.attention, k, coherence, seed)
-            holds = (one_hot(found.labels, k).float().transpose(1, 2) @ parts).clamp_max(1)
-            if located:
-                chosen = Regions(*(column[located] for column in vars(found).values()))
-                holds[located] = self.labeller.locate(pixels[located], chosen)
+            if self.locator is None:
+                holds = (one_hot(found.labels, k).float().transpose(1, 2) @ parts).clamp_max(1)
+            else:
+                holds = self.locator(patches.tokens, found)
             rows = Rows(patches.cls, found.features, found.background, holds, covered)
             self.table.append(indices, rows)
             labels.append(found.labels)
-        return labels[0].reshape(len(views), *views[0].parts.shape[:2])
+        return patches, labels[0].reshape(len(views), *views[0].parts.shape[:2])

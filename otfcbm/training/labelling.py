@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from otfcbm.data.concept_files import with_concept_file
+from otfcbm.data.concept_files import GENERAL_VOCABULARY, with_concept_file
 from otfcbm.data.records import Dataset
 from otfcbm.errors import InputError
-from otfcbm.paths import asset
-from otfcbm.progress import Track, chunks
+from otfcbm.progress import Track
 from otfcbm.settings import Settings
-from otfcbm.training.labeller import Labeller, records_to_label
+from otfcbm.training.labeller import Scores, records_to_label, score_images, score_texts
 
 CLASS_WEIGHT = 0.6
-SHARPNESS = 6.0
+SHARE_OF_BEST_CLASS = 0.4
+LEAST_STANDING = 1.6
+SHARPNESS = 2.5
 CONCEPTS_A_CLASS = 8
 
 
@@ -24,43 +25,58 @@ def with_model_labels(dataset: Dataset, settings: Settings, track: Track) -> Dat
     if from_vocabulary and not dataset.has_images:
         raise InputError("Text needs a list of concepts. Add --concepts FILE, with one a line.")
     if from_vocabulary:
-        dataset = with_concept_file(dataset, asset("concepts", "general.txt"))
+        dataset = with_concept_file(dataset, GENERAL_VOCABULARY)
     assert dataset.concepts is not None
-    labeller, chosen = (
-        Labeller(dataset.concepts.names, settings),
-        records_to_label(dataset, settings),
-    )
+    chosen = records_to_label(dataset, settings)
     records = [dataset.records[index] for index in chosen]
-    scores = np.concatenate(
-        [labeller.similarities(part) for part in track(chunks(records, 16), "Labelling concepts")]
-    )
-    labels = np.array([record.label for record in records])
-    training = np.array([record.split == "train" for record in records])
-    strengths = scores[training].std(0)
-    scores = (scores - scores[training].mean(0)) / np.maximum(strengths, 1e-6)
-    class_scores = np.stack(
-        [scores[training & (labels == label)].mean(0) for label in range(len(dataset.classes))]
-    )
-    if dataset.has_images:
-        # One photo's similarity is noisy, and classmates share most of what they look like.
-        scores = CLASS_WEIGHT * class_scores[labels] + (1 - CLASS_WEIGHT) * scores
     # However few there are, every example can have a concept, and a whole class can share one.
     fewest = min(len(dataset.concepts), len(dataset.classes) if dataset.has_images else np.inf)
     prevalence = max(settings.concept_prevalence, 1 / fewest)
-    threshold = np.quantile(scores[training], 1 - prevalence)
-    own = dict(zip(chosen, expit(SHARPNESS * (scores - threshold)), strict=True))
+    if dataset.has_images:
+        scores = score_images(records, dataset.concepts.names, settings, track)
+        margins = image_margins(scores, np.array([one.label for one in records]), prevalence)
+    else:
+        relative = score_texts(records, dataset.concepts.names, settings, track).relative
+        training = [record.split == "train" for record in records]
+        margins = relative - np.quantile(relative[training], 1 - prevalence)
+    own = dict(zip(chosen, expit(SHARPNESS * margins), strict=True))
     dataset = replace(
         dataset,
         records=[replace(one, concepts=own.get(i)) for i, one in enumerate(dataset.records)],
         model_labelled=True,
     ).with_class_means()
     if from_vocabulary:
+        assert dataset.class_concepts is not None
         size = min(settings.vocabulary_size, CONCEPTS_A_CLASS * len(dataset.classes))
-        return dataset.with_concepts(_most_telling(class_scores * strengths, size))
+        return dataset.with_concepts(_most_telling(dataset.class_concepts, size))
     return dataset
 
 
-def _most_telling(class_scores: np.ndarray, size: int) -> list[int]:
-    """Classes take turns to pick the concept that stands out most in them."""
-    turns = np.argsort(-class_scores, axis=1, kind="stable").T.ravel()
-    return sorted(list(dict.fromkeys(turns.tolist()))[:size])
+def image_margins(scores: Scores, labels: np.ndarray, prevalence: float) -> np.ndarray:
+    """[n, M], above 0 where a concept is present: it must pass both of the scores' tests.
+
+    Some image is always the most like a concept, even one that no image has.
+    """
+    assert scores.standing is not None
+    members = np.unique(labels, return_inverse=True)[1]
+
+    def class_means(values: np.ndarray) -> np.ndarray:
+        return np.stack([values[members == c].mean(0) for c in range(members.max() + 1)])
+
+    # One photo's similarity is noisy, and classmates share most of what they look like.
+    relative, standing = (
+        CLASS_WEIGHT * class_means(values)[members] + (1 - CLASS_WEIGHT) * values
+        for values in (scores.relative, scores.standing)
+    )
+    # Next to an elephant, nothing else has a trunk.
+    thresholds = np.maximum(
+        np.quantile(relative, 1 - prevalence), SHARE_OF_BEST_CLASS * class_means(relative).max(0)
+    )
+    return np.minimum(relative - thresholds, standing - LEAST_STANDING)
+
+
+def _most_telling(shares: np.ndarray, size: int) -> list[int]:
+    """Classes take turns to pick their surest concept. Past its second, only one that it has."""
+    ranked = np.argsort(-shares, axis=1, kind="stable")
+    wanted = (np.take_along_axis(shares, ranked, 1) >= 0.5) | (np.arange(shares.shape[1]) < 2)
+    return sorted(list(dict.fromkeys(ranked.T[wanted.T].tolist()))[:size])

@@ -14,6 +14,9 @@ from otfcbm.training.targets import Batch
 LOSSES = ("class", "concept", "grounding", "stray", "transport", "flow", "leakage")
 MOMENTUM = 0.98
 LABEL_SMOOTHING = 0.02
+COVERED_WEIGHT = 4.0  # Few parts are painted out, and they alone tie a concept to its region.
+SUREST = 0.005
+MARGIN = 2.0  # in logits, so that a label just over a half still rounds the right way
 # These losses are costly, and a part of the batch or of the concepts estimates them well.
 PLANS_A_STEP = 12
 PAIRS_A_PLAN = 24
@@ -98,7 +101,17 @@ class Objective(nn.Module):
             annotated = batch.support.amax((1, 2))[:, None] > 0
             out_of_sight = annotated & (batch.support.amax(1) == 0) & ~batch.covered
             weights[out_of_sight & (batch.truth > 0)] = self.settings.hidden_weight
-        return binary_cross_entropy_with_logits(found.logits, targets, weights)
+            weights[batch.covered & (batch.truth > 0)] = COVERED_WEIGHT
+        loss = binary_cross_entropy_with_logits(found.logits, targets, weights)
+        if self.network.grounding is None or batch.covered is None:
+            return loss  # f-CBM is there to leak little, and graded activations leak.
+        # That 30% of a class has a concept, and not 2%, is what carries over to other classes.
+        graded = batch.shares.logit(eps=SUREST) + MARGIN * (2 * batch.truth - 1)
+        errors = (found.logits - graded).square().masked_fill(batch.covered, 0)
+        # A model's scores rank photos far better than they say yes or no.
+        settings = self.settings
+        weight = settings.model_grading_weight if batch.model_labelled else settings.grading_weight
+        return loss + weight * errors.mean()
 
     def _location_losses(
         self, found: Detection, support: Tensor, truth: Tensor

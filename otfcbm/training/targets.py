@@ -24,6 +24,7 @@ class Batch:
     shares: Tensor  # [B, M], concept labels in 0..1
     support: Tensor | None = None  # [B, K, M] in 0..1, the regions that hold each concept's part
     covered: Tensor | None = None  # [B, M] bool, where all that showed of the part was painted out
+    model_labelled: bool = False
 
     @property
     def truth(self) -> Tensor:
@@ -103,9 +104,9 @@ class Examples:
         shares = torch.tensor(self.dataset.concept_labels(records), device=device)
         if rows.holds is None or rows.covered is None:
             return Batch(rows.inputs, labels, shares)
-        if self._concepts_of_parts is None:
-            return Batch(rows.inputs, labels, shares, rows.holds, rows.covered > 0)
-        parts = self._concepts_of_parts.to(device)
-        support = (rows.holds @ parts).clamp_max(1)
-        covered = (rows.covered @ parts > 0) & (support.amax(1) == 0)
-        return Batch(rows.inputs, labels, shares, support, covered)
+        support, covered = rows.holds, rows.covered > 0
+        if self._concepts_of_parts is not None:
+            parts = self._concepts_of_parts.to(device)
+            support = (rows.holds @ parts).clamp_max(1)
+            covered = (rows.covered @ parts > 0) & (support.amax(1) == 0)
+        return Batch(rows.inputs, labels, shares, support, covered, self.dataset.model_labelled)

@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 
+from otfcbm.data.backgrounds import noise
 from otfcbm.data.boxes import WHOLE, crop, to_window
 from otfcbm.data.images import read_image
 from otfcbm.data.records import Record
 from otfcbm.encoders.dino import PATCH_SIZE
 
 COVER_LIGHTNESS = (70, 190)
+SUBJECT_FROM = 0.5
+NOISE_CELLS = (80, 320)
 
 
 @dataclass(frozen=True)
@@ -46,4 +51,22 @@ def occluded_view(view: View, regions: np.ndarray) -> View:
     pixels[hidden.repeat(PATCH_SIZE, 0).repeat(PATCH_SIZE, 1)] = random.integers(*COVER_LIGHTNESS)
     parts = view.parts & ~hidden[..., None]
     covered = view.parts.any((0, 1)) & ~parts.any((0, 1))
+    return _mirrored(pixels, parts, covered)
+
+
+def swapped_view(view: View, saliency: np.ndarray) -> View:
+    """The mirror image on noise, given how much of the subject each patch [rows, columns] is.
+
+    It teaches the model not to lean on the habitat. SAM's outlines would cost three times as much.
+    """
+    seed, size = int(view.pixels.sum()), view.pixels.shape[:2]
+    subject = np.where(view.parts.any(2), 1, saliency).astype(np.float32)
+    inside = binary_fill_holes(
+        cv2.resize(subject, size, interpolation=cv2.INTER_CUBIC) > SUBJECT_FROM
+    )
+    backdrop = noise(size, seed, int(np.random.default_rng(seed).integers(*NOISE_CELLS)))
+    return _mirrored(np.where(inside[..., None], view.pixels, backdrop), view.parts, view.covered)
+
+
+def _mirrored(pixels: np.ndarray, parts: np.ndarray, covered: np.ndarray) -> View:
     return View(pixels[:, ::-1].copy(), parts[:, ::-1].copy(), covered)

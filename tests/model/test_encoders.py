@@ -88,7 +88,7 @@ def test_an_exported_encoder_needs_no_transformers(birds):
     script = f"""if True:
         import sys, otfcbm
         otfcbm.load("birds").explain({str(MALLARD)!r})
-        print("transformers" in sys.modules)
+        print("transformers" in sys.modules or "torch._dynamo" in sys.modules)
     """
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
     assert imported == str(precision.has_bfloat16() or torch.cuda.is_available())

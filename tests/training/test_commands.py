@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -46,6 +48,40 @@ def test_a_folder_and_a_list_of_words_give_a_grounded_model(class_folders, tmp_p
     assert e.alignment.shape == (16, 4)
     with pytest.raises(InputError, match="already exists"):
         run("train", class_folders, "--out", out)
+
+
+def test_accelerate_launches_the_whole_command_in_two_processes(class_folders, tmp_path):
+    (tmp_path / "c.json").write_text('{"red_thing": ["r"], "green thing": ["g"], "синий": ["b"]}')
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    launch = [
+        "-m",
+        "accelerate.commands.launch",
+        "--cpu",
+        "--num_machines",
+        2,
+        "--num_processes",
+        2,
+    ]
+    launch += ["--main_process_ip", "127.0.0.1", "--main_process_port", port]
+    train = ["-m", "otfcbm.cli.main", "train", class_folders, "--concepts", tmp_path / "c.json"]
+    train += ["--out", tmp_path / "out", "--set", "scoring=linear", *BRIEF]
+    shared = {"WORLD_SIZE": "2", "LOCAL_RANK": "0", "GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+    machines = [
+        subprocess.Popen(
+            [sys.executable, *map(str, [*launch, "--machine_rank", rank, *train])],
+            env=os.environ | shared | {"RANK": rank, "OMP_NUM_THREADS": "1"},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for rank in "01"
+    ]
+    printed = [machine.communicate(timeout=300)[0] for machine in machines]
+    assert [machine.returncode for machine in machines] == [0, 0]
+    assert ["Saved." in text for text in printed] == [True, False]
+    assert (
+        otfcbm.load(tmp_path / "out").explain(class_folders / "синий/0.png").prediction == "синий"
+    )
 
 
 def test_a_class_too_small_is_named_before_any_work(class_folders, tmp_path):

@@ -140,9 +140,25 @@ def test_leakage_is_zero_for_true_concepts_and_known_for_ones_that_name_the_clas
     truth = np.stack([labels >= 2, labels % 2 == 1], 1)
     naming = labels[:, None] / 4 + np.random.default_rng(0).uniform(0, 0.01, (1200, 2))
     assert task_leakage(truth.astype(float), truth, labels).tolist() == [0, 0]
-    assert inter_concept_leakage(truth.astype(float), truth) == pytest.approx(0, abs=0.05)
+    assert inter_concept_leakage(truth.astype(float), truth).tolist() == [0]
     assert task_leakage(naming, truth, labels) == pytest.approx(0.5, abs=0.03)
     assert inter_concept_leakage(naming, truth) == pytest.approx(2, abs=0.1)
+
+
+def test_true_concepts_leak_nothing_into_each_other_however_rare():
+    truth = np.random.default_rng(0).random((600, 8)) < 0.02
+    assert not inter_concept_leakage(truth.astype(np.float32), truth).any()
+
+
+def test_grading_orders_the_classes_that_lack_a_concept_by_how_nearly_they_have_it():
+    examples = synthetic_examples()
+    shares = examples.dataset.class_concepts
+    nearly, never = (shares[:, 0] == 0) & (shares[:, 1] == 1), ~shares[:, :2].any(1)
+    shares[nearly, 0] = 0.4
+    network = fit(examples.part("train"), EMBEDDINGS, SETTINGS).network
+    found = predict(network, examples.part("test"))
+    higher, lower = (found.activations[rows[found.labels], 0] for rows in (nearly, never))
+    assert lower.mean() + 0.02 < higher.mean() < 0.5
 
 
 def test_calibration_recovers_a_known_temperature():

@@ -1,0 +1,69 @@
+"""Where concepts show, for images without part annotations."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate, normalize, one_hot
+
+from otfcbm.data.records import Dataset
+from otfcbm.method.regions import Regions, region_means
+from otfcbm.progress import Track, chunks
+from otfcbm.settings import Settings
+from otfcbm.training.cache import cached_dino, cached_pictures
+from otfcbm.training.labeller import records_to_label
+from otfcbm.training.prompts import Prompts
+from otfcbm.training.views import plain_view
+
+RIDGE = 100.0
+RIVALRY = 0.4
+SHARPNESS = 3.0
+
+
+@dataclass(frozen=True)
+class Locator:
+    weights: Tensor  # [D, M], from a unit-length DINOv2 token to how much it looks like a concept
+
+    def __call__(self, tokens: Tensor, regions: Regions) -> Tensor:
+        """[B, K, M] in 0..1: 1 for the foreground region most likely to hold each concept."""
+        k = regions.background.shape[1]
+        scores = region_means(regions.labels, _varying(normalize(tokens, dim=-1)), k) @ self.weights
+        scores = scores / scores.std(1, keepdim=True).clamp_min(1e-6)
+        # A striking region, such as a head, would otherwise draw every concept to itself.
+        scores = scores - RIVALRY * (2 * scores).logsumexp(2, keepdim=True)
+        sizes = one_hot(regions.labels, k).sum(1)
+        scores = scores + (sizes.log() - 10 * regions.background)[..., None]
+        return (SHARPNESS * (scores - scores.amax(1, keepdim=True))).exp()
+
+
+def fit_locator(dataset: Dataset, settings: Settings, track: Track) -> Locator | None:
+    """Regress SigLIP's patch similarities on DINOv2's tokens. None for CLIP, which has none.
+
+    SigLIP's own maps are noisy and cost an encoder pass an image. The regression keeps what is
+    consistent in a sample of them, and then serves every image.
+    """
+    assert dataset.concepts is not None
+    dino, pictures = cached_dino(settings.image_encoder), cached_pictures(settings.text_encoder)
+    records = [dataset.records[index] for index in records_to_label(dataset, settings)]
+    gram = moments = torch.zeros(())
+    for part in track(chunks(records, 8), "Locating concepts"):
+        pixels = np.stack([plain_view(record, settings.side, 0).pixels for record in part])
+        if (patches := pictures(pixels).get("patches")) is None:
+            return None
+        tokens = _varying(normalize(dino(pixels).tokens, dim=-1))
+        x, y = tokens.flatten(0, 1), _regridded(patches, tokens.shape[1]).flatten(0, 1)
+        gram, moments = gram + x.T @ x, moments + x.T @ y
+    to_siglip = torch.linalg.solve(gram + RIDGE * torch.eye(len(gram)), moments)
+    return Locator(to_siglip @ Prompts(dataset.concepts.names, settings).places().T)
+
+
+def _varying(patches: Tensor) -> Tensor:
+    """What an image's patches [B, N, D] share says what it is of, not where anything is."""
+    return patches - patches.mean(1, keepdim=True)
+
+
+def _regridded(patches: Tensor, count: int) -> Tensor:
+    grid = patches.transpose(1, 2).unflatten(2, (math.isqrt(patches.shape[1]), -1))
+    return interpolate(grid, size=math.isqrt(count), mode="bilinear").flatten(2).transpose(1, 2)

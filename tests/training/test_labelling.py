@@ -1,0 +1,77 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from otfcbm.data.concept_files import with_concept_list
+from otfcbm.data.readers import read_dataset
+from otfcbm.encoders.finder import FINDER
+from otfcbm.method.regions import find_regions
+from otfcbm.progress import untracked
+from otfcbm.settings import Settings
+from otfcbm.training.cache import cached_dino
+from otfcbm.training.labeller import Scores
+from otfcbm.training.labelling import image_margins
+from otfcbm.training.locator import fit_locator
+from otfcbm.training.pipeline import prepared
+from otfcbm.training.views import View, plain_view, swapped_view
+
+SETTINGS = Settings(image_encoder=FINDER)
+
+
+def a_few(dataset, keys, each):
+    labels = [dataset.class_keys.index(key) for key in keys]
+    records = [
+        replace(record, label=labels.index(label))
+        for label in labels
+        for record in [r for r in dataset.part("train") if r.label == label][:each]
+    ]
+    return replace(dataset, records=records, class_keys=keys, classes=keys, class_concepts=None)
+
+
+def test_real_photos_get_the_concepts_that_they_have_and_no_others(shared):
+    photos = a_few(read_dataset(shared / "objects"), ("Motorbikes", "laptop", "sunflower"), 4)
+    words = "wheels\nkeyboard\npetals\ntentacles\nmelted cheese"
+    dataset = prepared(with_concept_list(photos, words, "the list"), SETTINGS)
+    assert (dataset.class_concepts >= 0.5).tolist() == np.eye(3, 5, dtype=bool).tolist()
+    assert dataset.notes == (
+        "Never seen: no training example has 'tentacles'.",
+        "Never seen: no training example has 'melted cheese'.",
+    )
+
+
+def test_a_concept_that_one_class_has_strongly_is_not_lent_to_the_next():
+    relative = np.array([[9.0], [2.0], [0.0], [0.0], [0.0], [0.0]])
+    margins = image_margins(Scores(relative, np.full((6, 1), 9.0)), np.arange(6), prevalence=0.5)
+    assert (margins > 0).ravel().tolist() == [True] + [False] * 5
+
+
+def test_guessed_locations_hit_keypoints_that_they_never_saw(shared):
+    birds = read_dataset(shared / "birds")
+    birds = a_few(birds, birds.class_keys[14:50:3], 2)
+    names = ["black bill", "grey leg", "black upper tail", "black eye"]
+    parts = torch.tensor(birds.concepts.parts[[birds.concepts.names.index(n) for n in names]])
+    settings = SETTINGS.changed({"subject": "a bird"})
+    locator = fit_locator(with_concept_list(birds, "\n".join(names), ""), settings, untracked)
+
+    views = [plain_view(record, 224, 15) for record in birds.records]
+    pixels = np.stack([view.pixels for view in views])
+    patches = cached_dino(FINDER)(pixels)
+    regions = find_regions(torch.from_numpy(pixels), patches.tokens, patches.attention, 16, 1.5)
+    chosen = regions.labels[..., None] == locator(patches.tokens, regions).argmax(1, keepdim=True)
+    keypoints = torch.tensor(np.stack([view.parts for view in views])).flatten(1, 2)
+    on_part = keypoints.float() @ parts.float().T > 0
+    assert (chosen & on_part).any(1)[on_part.any(1)].float().mean() > 0.55  # Chance is 0.07.
+
+
+def test_a_swapped_view_keeps_the_subject_and_its_keypoints_in_the_mirror():
+    saliency, parts = np.zeros((16, 16)), np.zeros((16, 16, 1), bool)
+    saliency[2:8, 2:8], parts[12, 3] = 1, True
+    view = View(np.full((224, 224, 3), 90, np.uint8), parts, np.zeros(1, bool))
+    swapped = swapped_view(view, saliency)
+    kept = (swapped.pixels == 90).all(2)
+    assert kept[42:98, 126:182].all()
+    assert kept[:, :100].mean() == pytest.approx(0, abs=0.01)
+    assert np.argwhere(swapped.parts).tolist() == [[12, 12, 0]]
+    assert kept[12 * 14 + 7, 12 * 14 + 7]
