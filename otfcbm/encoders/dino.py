@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,6 +36,36 @@ def normalised_pixels(images: np.ndarray) -> Tensor:
     return pixels.permute(0, 3, 1, 2)
 
 
+class _Layer(nn.Module):
+    """A transformer layer, rearranged to run frozen: its constant scales join the weights."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        attention, mlp = layer.attention, layer.mlp
+        self.norm1, self.norm2, self.mlp, self.out = layer.norm1, layer.norm2, mlp, attention.o_proj
+        self.heads: int = attention.num_attention_heads
+        _scale(attention.q_proj, torch.tensor([attention.scaling]))
+        _scale(self.out, layer.layer_scale1.lambda1)
+        _scale(mlp.fc2 if hasattr(mlp, "fc2") else mlp.down_proj, layer.layer_scale2.lambda1)
+        self.qkv, parts = attention.q_proj, (attention.q_proj, attention.k_proj, attention.v_proj)
+        self.qkv.weight = nn.Parameter(torch.cat([part.weight for part in parts]))
+        self.qkv.bias = nn.Parameter(torch.cat([part.bias for part in parts]))
+
+    def forward(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """The new tokens [B, T, D], and the attention [B, heads, T, T]."""
+        qkv = self.qkv(self.norm1(hidden)).reshape(*hidden.shape[:2], 3, self.heads, -1)
+        # In bfloat16, plain products of contiguous heads take half the fused kernel's time.
+        q, k, v = qkv.permute(2, 0, 3, 1, 4).contiguous().unbind()
+        attention = (q @ k.transpose(2, 3)).softmax(-1)
+        hidden = hidden + self.out((attention @ v).transpose(1, 2).reshape(hidden.shape))
+        return hidden + self.mlp(self.norm2(hidden)), attention
+
+
+def _scale(linear: nn.Linear, factors: Tensor) -> None:
+    linear.weight = nn.Parameter(linear.weight * factors[:, None])
+    linear.bias = nn.Parameter(linear.bias * factors)
+
+
 class _Network(nn.Module):
     """Pixels to the patch tokens, the CLS token and the CLS attention, in a form that exports."""
 
@@ -51,8 +82,7 @@ class _Network(nn.Module):
                 raise InputError(f"'{model_id}' is a {config.model_type} model. Name a DINOv2.")
             network = AutoModel.from_pretrained(folder, use_safetensors=True)
         self.stem, self.norm = network.embeddings, network.layernorm
-        self.layers = network.encoder.layer
-        self.heads: int = config.num_attention_heads
+        self.layers = nn.ModuleList(map(_Layer, network.encoder.layer))
         self.width: int = config.hidden_size
         self.has_registers: bool = config.model_type == "dinov2_with_registers"
         trained = math.isqrt(self.stem.position_embeddings.shape[1] - 1)
@@ -61,16 +91,10 @@ class _Network(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         with torch.autocast("cpu", enabled=False):  # Positions need float32.
             hidden, first = self._embedded(pixels)
-        *early, last = self.layers
-        for layer in early:
-            hidden = layer(hidden)
-        # Only the CLS row is needed, so every layer keeps the fused attention kernel.
-        normed, head_width = last.norm1(hidden), self.width // self.heads
-        products = last.attention.q_proj(normed[:, :1]).float() * last.attention.k_proj(normed)
-        scores = products.reshape(*hidden.shape[:2], self.heads, head_width).sum(-1)
-        attention = (scores * head_width**-0.5).softmax(1).mean(-1)
-        hidden = self.norm(last(hidden))
-        return hidden[:, first:], hidden[:, 0], attention[:, first:]
+        for layer in self.layers:
+            hidden, attention = layer(hidden)
+        hidden = self.norm(hidden)
+        return hidden[:, first:], hidden[:, 0], attention[:, :, 0, first:].float().mean(1)
 
     def _embedded(self, pixels: Tensor) -> tuple[Tensor, int]:
         """The tokens [B, T, D], and how many come before the patches."""
@@ -101,7 +125,7 @@ class Dino:
     """A frozen DINOv2, with or without registers. Safe to call from several threads."""
 
     def __init__(self, model_id: str) -> None:
-        example, key = torch.zeros(2, 3, 42, 56), f"dino-2-{fingerprint(fetch(model_id))}"
+        example, key = torch.zeros(2, 3, 42, 56), f"dino-3-{fingerprint(fetch(model_id))}"
         self.network = Frozen(partial(_Network, model_id), example, key, [0, 2, 3])
 
     def __call__(self, images: np.ndarray) -> Patches:

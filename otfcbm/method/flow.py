@@ -27,9 +27,7 @@ class VelocityField(nn.Module):
         self.from_state = nn.Linear(width, hidden, bias=False)
         self.from_time = nn.Linear(TIME_KNOTS, hidden)
         self.out = nn.Linear(hidden, width)
-        if (
-            self.linear.is_meta
-        ):  # Weights are about to be loaded, and `normal_` takes a second here.
+        if self.linear.is_meta:  # Weights will be loaded, and `normal_` takes a second here.
             return
         nn.init.normal_(self.from_state.weight)  # Its input has unit length, not unit variance.
         nn.init.normal_(self.out.weight, std=0.01)

@@ -58,7 +58,8 @@ def fit(
     steps = max(steps, math.ceil(settings.min_steps / settings.epochs))
     cost_epochs = settings.cost_epochs if settings.has_regions else 0
     checkpoint = workspace and workspace / f"{_run_key(examples, settings, steps)}.pt"
-    has_locations = examples.dataset.has_locations
+    support = examples.batch(_sample_positions(examples, 64)).support
+    has_locations = support is not None and bool(support.any())
     log: list[dict[str, Any]] = []
     if checkpoint and checkpoint.exists():
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
@@ -144,7 +145,7 @@ def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
 def _narrowing(progress: float, settings: Settings) -> int:
     """How many regions to average: half of them at first, the model's own number by the end.
 
-    Without annotations, a concept that only learns from its best region stays on a wrong one.
+    Without locations, a concept that only learns from its best region stays on a wrong one.
     """
     return max(settings.top_regions, round(settings.regions / 2 * (1 - progress / NARROWED_BY)))
 
