@@ -17,6 +17,17 @@ Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=8192)]
 
+# A model's scores rank photos far better than they say yes or no, so their order is kept.
+IMAGE_LABEL_DEFAULTS = {"grading_weight": 0.06}
+# A text's labels are almost a linear function of its embedding, so there is little to regularise.
+TEXT_LABEL_DEFAULTS = {
+    "concept_prevalence": 0.1,
+    "dropout": 0.03,
+    "concept_weight": 1.0,
+    "dead_zone": 0.2,
+    "epochs": 12,
+}
+
 
 class Architecture(BaseModel):
     """The settings that a trained model needs in order to predict."""
@@ -86,7 +97,6 @@ class Settings(Architecture):
 
     soft_labels: Share = 0.0
     grading_weight: Weight = 0.005
-    model_grading_weight: Weight = 0.06
     hidden_weight: Share = 0.6
     edit_share: Share = 0.5
     rounded_share: Share = 0.3
@@ -111,12 +121,17 @@ class Settings(Architecture):
             hint = f"Did you mean '{close[0]}'?" if close else "docs/training.md lists them."
             raise InputError(f"There is no setting '{key}'. {hint}")
         try:
-            return self.model_validate(self.model_dump() | dict(changes))
+            return self.model_validate(self.model_dump(exclude_unset=True) | dict(changes))
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(
                 f"The setting '{first['loc'][0]}' cannot be {first['input']!r}. {first['msg']}."
             ) from error
+
+    def for_model_labels(self, of_images: bool) -> Self:
+        """With the defaults that suit model-labelled concepts. What the user has set stays."""
+        defaults = IMAGE_LABEL_DEFAULTS if of_images else TEXT_LABEL_DEFAULTS
+        return self.changed(defaults | self.model_dump(exclude_unset=True))
 
 
 def read_settings(path: Path) -> Settings:

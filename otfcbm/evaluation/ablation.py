@@ -92,7 +92,8 @@ STUDIES = {
             "The paper's model as printed": AS_PRINTED,
             "No grading": {"grading_weight": 0},
             "No leakage loss": NO_LEAKAGE,
-            "No leakage loss and no dead zone": NO_LEAKAGE | {"dead_zone": 0},
+            "No dead zone": {"dead_zone": 0},
+            "A dead zone of 0.03": {"dead_zone": 0.03},
             "The full recipe": {},
         },
     ),
@@ -142,7 +143,9 @@ class _Bench:
             settings = self.settings.changed(
                 {k: v for k, v in changes.items() if k != "model_labels"}
             )
-            examples = self._supervision(settings, changes.get("model_labels", False))
+            if model_labels := changes.get("model_labels", False):
+                settings = settings.for_model_labels(self.dataset.has_images)
+            examples = self._supervision(settings, model_labels)
             model = train_on(examples, settings, track=self.track).model
             # Whatever a variant was trained on, it is judged by the data's own labels.
             found = predict(model.network, self.examples.part("test"))

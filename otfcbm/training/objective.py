@@ -108,10 +108,7 @@ class Objective(nn.Module):
         # That 30% of a class has a concept, and not 2%, is what carries over to other classes.
         graded = batch.shares.logit(eps=SUREST) + MARGIN * (2 * batch.truth - 1)
         errors = (found.logits - graded).square().masked_fill(batch.covered, 0)
-        # A model's scores rank photos far better than they say yes or no.
-        settings = self.settings
-        weight = settings.model_grading_weight if batch.model_labelled else settings.grading_weight
-        return loss + weight * errors.mean()
+        return loss + self.settings.grading_weight * errors.mean()
 
     def _location_losses(
         self, found: Detection, support: Tensor, truth: Tensor

@@ -80,8 +80,11 @@ def train(
 
 
 def suited(settings: Settings, dataset: Dataset) -> Settings:
-    """Text has no regions, so a model that reads it gets f-CBM's linear concept layer."""
-    settings = settings.changed({"scoring": "linear"}) if dataset.has_text else settings
+    """The settings that this kind of data needs."""
+    if dataset.has_text:  # Text has no regions, so it gets f-CBM's linear concept layer.
+        settings = settings.changed({"scoring": "linear"})
+    if dataset.class_concepts is None or dataset.model_labelled:
+        settings = settings.for_model_labels(dataset.has_images)
     if settings.fine_tune_epochs and settings.has_regions:
         raise InputError('Fine-tuning is for models without regions. Set scoring = "linear".')
     return settings

@@ -24,7 +24,6 @@ class Batch:
     shares: Tensor  # [B, M], concept labels in 0..1
     support: Tensor | None = None  # [B, K, M] in 0..1, the regions that hold each concept's part
     covered: Tensor | None = None  # [B, M] bool, where all that showed of the part was painted out
-    model_labelled: bool = False
 
     @property
     def truth(self) -> Tensor:
@@ -109,4 +108,4 @@ class Examples:
             parts = self._concepts_of_parts.to(device)
             support = (rows.holds @ parts).clamp_max(1)
             covered = (rows.covered @ parts > 0) & (support.amax(1) == 0)
-        return Batch(rows.inputs, labels, shares, support, covered, self.dataset.model_labelled)
+        return Batch(rows.inputs, labels, shares, support, covered)
