@@ -17,8 +17,16 @@ Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=8192)]
 
-# A model's scores rank photos far better than they say yes or no, so their order is kept.
-IMAGE_LABEL_DEFAULTS = {"grading_weight": 0.06}
+# A model's scores rank photos far better than they say yes or no, so their order is kept. They
+# are also guesses that give similar classes the same concepts, so the class counts for more.
+IMAGE_LABEL_DEFAULTS = {
+    "grading_weight": 0.06,
+    "concept_weight": 1.0,
+    "grounding_weight": 0.25,
+    "stray_weight": 0.1,
+    "edit_share": 0.25,
+    "rounded_share": 0.1,
+}
 # A text's labels are almost a linear function of its embedding, so there is little to regularise.
 TEXT_LABEL_DEFAULTS = {
     "concept_prevalence": 0.1,
