@@ -27,13 +27,13 @@ IMAGE_LABEL_DEFAULTS = {
     "edit_share": 0.25,
     "rounded_share": 0.1,
 }
-# A text's labels are almost a linear function of its embedding, so there is little to regularise.
+# A text's labels are almost linear in its embedding, so its activations can be nearly binary.
 TEXT_LABEL_DEFAULTS = {
     "concept_prevalence": 0.1,
-    "dropout": 0.03,
-    "concept_weight": 1.0,
-    "dead_zone": 0.2,
-    "epochs": 12,
+    "dropout": 0.08,
+    "concept_weight": 0.25,
+    "dead_zone": 0.49,
+    "epochs": 60,
 }
 
 

@@ -15,6 +15,7 @@ from safetensors.torch import load_file
 import otfcbm
 from otfcbm import InputError, storage
 from otfcbm.config import FORMAT_VERSION
+from otfcbm.data.readers import read_dataset
 from otfcbm.encoders.hub import fetch
 from otfcbm.encoders.sam import SAM2
 from otfcbm.method.network import Inputs
@@ -111,6 +112,21 @@ def test_the_bundled_birds_are_small_and_their_card_meets_the_floor(birds):
         "top1_all_true": 99,
     }
     assert all(birds.config.report.metrics[name].value >= x for name, x in floors.items())
+
+
+def test_the_bundled_objects_are_near_their_black_box_and_look_in_the_right_place(shared):
+    objects = otfcbm.load("objects")
+    metrics = objects.config.report.metrics
+    assert metrics["top1"].value >= metrics["black_box_top1"].value - 1.5
+    records = read_dataset(shared / "objects").part("test")
+    laptops = [one.image for one in records if objects.classes[one.label] == "laptop"]
+    assert laptops
+    for e in map(objects.explain, laptops):
+        screen, keypad = (
+            np.argwhere(e.regions == e.alignment[:, objects.concept_index(name)].argmax())[:, 0]
+            for name in ("screen", "keypad")
+        )
+        assert (e.prediction, screen.mean() < keypad.mean()) == ("laptop", True)
 
 
 def test_the_birds_card_backs_the_workbenchs_advice(birds):

@@ -241,6 +241,14 @@ def test_a_text_model_gets_a_text_box_and_no_region_views(open_tab, tmp_path):
         assert tab.prediction == "Mallard"
 
 
+def test_an_unfamiliar_photo_leads_to_the_model_that_knows_it(tab):
+    tab.upload(asset("examples", "cup.jpg"))
+    assert "Unfamiliar" in tab.text("#panel-prediction")
+    tab.press("Try “objects”")
+    assert (tab.prediction, tab.page.locator("#panel-prediction .warning").count()) == ("cup", 0)
+    assert "Model-labelled" in tab.text(".concept.heading")
+
+
 def test_the_keyboard_alone_can_edit_and_leave_the_list(tab):
     keys = tab.page.keyboard
     tab.page.get_by_label("Search the concepts").focus()
