@@ -1,4 +1,4 @@
-"""python -m benchmarks [python] [commands] [page] [scale]"""
+"""python -m benchmarks [python] [commands] [page] [training] [scale]"""
 
 import sys
 import tempfile
@@ -10,9 +10,16 @@ from benchmarks.library import time_commands, time_python
 from benchmarks.page import time_page
 from benchmarks.scale import time_scale
 from benchmarks.timing import write_photos
+from benchmarks.training import time_training
 from otfcbm.encoders.precision import default_device, matmul_dtype
 
-PARTS = {"python": time_python, "commands": time_commands, "page": time_page, "scale": time_scale}
+PARTS = {
+    "python": time_python,
+    "commands": time_commands,
+    "page": time_page,
+    "training": time_training,
+    "scale": time_scale,
+}
 
 
 def main() -> None:

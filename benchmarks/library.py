@@ -1,5 +1,6 @@
 """Python and the command line."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -62,11 +63,12 @@ def time_commands(photos: dict[str, Path]) -> Iterator[Result]:
     yield Result("Command", f"predict, each of {FOLDER_SIZE} further photos", each, peak=many_peak)
 
 
-def run_command(*words: str | Path) -> tuple[float, float]:
+def run_command(*words: str | Path, cache: Path | None = None) -> tuple[float, float]:
     """The milliseconds that an otfcbm command takes, and its peak memory in GB."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "otfcbm.cli.main", *words]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    variables = os.environ | ({"OTFCBM_CACHE": str(cache)} if cache else {})
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=variables)
     with PeakMemory(process.pid) as memory:
         status = process.wait()
     if status:

@@ -43,13 +43,9 @@ TIME_DRAG = """async () => {
 }"""
 
 
-def time_page(photos: dict[str, Path]) -> Iterator[Result]:
-    command = [
-        sys.executable,
-        "-c",
-        "from otfcbm.cli.dashboard import main; main()",
-        "--no-browser",
-    ]
+def time_page(photos: dict[str, Path], model: Path | str = "birds") -> Iterator[Result]:
+    command = [sys.executable, "-c", "from otfcbm.cli.dashboard import main; main()"]
+    command += ["--no-browser", "--model", str(model)]
     with sync_playwright() as playwright:
         path = os.environ.get("OTFCBM_CHROMIUM") or shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=path)

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import numpy as np
 import torch
 
 import otfcbm
+from benchmarks.page import time_page
 from benchmarks.timing import Result, medians
 from otfcbm.data.records import Concepts, Dataset, Record
 from otfcbm.method.regions import EXTRA_FEATURES
@@ -24,18 +26,25 @@ from otfcbm.training.targets import Examples
 from otfcbm.training.trainer import fit
 
 # Classes, concepts, and images of each class.
-SIZES = ((127, 186, 30), (127, 186, 300), (1000, 4751, 3))
+SIZES = ((127, 186, 30), (127, 186, 300), (1270, 186, 3), (127, 1860, 30), (1000, 4751, 3))
+LIVE_TASKS = ("upload to drawn, small photo", "pick a concept", "drag a slider, 95th percentile")
 WIDTH = 768
 STEPS = 12
 
 
 def time_scale(photos: dict[str, Path]) -> Iterator[Result]:
     for size in SIZES:  # Each in a new process, so that its peak memory is its own.
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            yield from pool.submit(_measure, photos["small photo"], *size).result()
+        with (
+            ProcessPoolExecutor(1, get_context("spawn")) as pool,
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            yield from pool.submit(_measure, photos["small photo"], folder, *size).result()
+            if size == SIZES[-1]:
+                rows = [row for row in time_page(photos, folder) if row.task in LIVE_TASKS]
+                yield from (replace(row, task=f"{row.task}, the largest model") for row in rows)
 
 
-def _measure(photo: Path, classes: int, m: int, each: int) -> list[Result]:
+def _measure(photo: Path, folder: str, classes: int, m: int, each: int) -> list[Result]:
     settings = Settings().changed({"epochs": 1, "cost_epochs": 0, "min_steps": 1})
     examples = _made_up(classes, m, each, settings.regions)
     random = np.random.default_rng(0)
@@ -50,17 +59,15 @@ def _measure(photo: Path, classes: int, m: int, each: int) -> list[Result]:
     config = otfcbm.load("birds").config.model_copy(
         update=changes | {"architecture": settings.architecture}
     )
-    with tempfile.TemporaryDirectory() as folder:
-        statistics = calibrate(network, some, some.only(range(64)))
-        otfcbm.save(Model(config, network, statistics), folder)
-        e = otfcbm.load(folder).explain(photo)
-    (edit,) = medians(lambda: e.edit({0: 1.0}).probabilities)
+    statistics = calibrate(network, some, some.only(range(64)))
+    otfcbm.save(Model(config, network, statistics), folder)
+    model = otfcbm.load(folder)
+    (explain,) = medians(lambda: model.explain(photo).probabilities)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     size = f"{classes:,} classes, {m:,} concepts, {len(examples):,} images"
     return [
-        Result("Scale", f"training step, {size}", step),
-        Result("Scale", f"edit, {size}", edit),
-        Result("Scale", f"peak memory to train and open, {size}", peak, "GB"),
+        Result("Scale", f"training step, {size}", step, peak=peak),
+        Result("Scale", f"explain, {size}", explain),
     ]
 
 

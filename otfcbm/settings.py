@@ -22,8 +22,6 @@ Width = Annotated[int, Field(ge=1, le=8192)]
 IMAGE_LABEL_DEFAULTS = {
     "grading_weight": 0.06,
     "concept_weight": 1.0,
-    "grounding_weight": 0.25,
-    "stray_weight": 0.1,
     "edit_share": 0.25,
     "rounded_share": 0.1,
 }
@@ -32,7 +30,7 @@ TEXT_LABEL_DEFAULTS = {
     "concept_prevalence": 0.1,
     "dropout": 0.08,
     "concept_weight": 0.25,
-    "dead_zone": 0.49,
+    "dead_zone": 1.5,
     "epochs": 60,
 }
 
@@ -64,7 +62,7 @@ class Architecture(BaseModel):
     tau: Positive = 1.0
 
     top_regions: Count = 1
-    dead_zone: Annotated[float, Field(ge=0, lt=0.5)] = 0.005
+    dead_zone: Weight = 0.005
     layer_norm: bool = False
     knots: Annotated[int, Field(ge=2, le=64)] = 5
 

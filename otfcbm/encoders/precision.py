@@ -48,3 +48,5 @@ def pack_linears(module: nn.Module) -> None:
             # A subclass, as in nn.MultiheadAttention, has its weights read by its parent.
             if type(child) is nn.Linear:
                 setattr(parent, name, PackedLinear(child))
+    for weight in module.parameters():  # Or the whole float32 file would stay mapped in memory.
+        weight.data = weight.data.clone()

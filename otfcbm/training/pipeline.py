@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-from accelerate import PartialState
+from accelerate import Accelerator
 from torch import Tensor
 
 from otfcbm.config import Config
@@ -55,7 +55,7 @@ def train(
     workspace = out.resolve().with_name(f"{out.resolve().name}.partial") / "otfcbm"
     workspace.mkdir(parents=True, exist_ok=True)
 
-    processes = PartialState()
+    processes = Accelerator()  # Unlike PartialState, it joins CPU processes too.
     if processes.num_processes > 1:  # Each fills the cache with its own share of the records.
         share = dataset.records[processes.process_index :: processes.num_processes]
         encode_dataset(replace(dataset, records=share), settings, track=track)

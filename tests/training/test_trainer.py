@@ -121,7 +121,7 @@ def test_a_misspelt_or_bad_setting_is_an_error(tmp_path):
 
 def test_model_labels_change_the_defaults_but_never_what_the_user_set():
     for_text = Settings().changed({"epochs": Settings().epochs}).for_model_labels(of_images=False)
-    assert (for_text.epochs, for_text.dead_zone) == (Settings().epochs, 0.49)
+    assert (for_text.epochs, for_text.dead_zone) == (Settings().epochs, 1.5)
     assert Settings().for_model_labels(of_images=True).grading_weight > Settings().grading_weight
     assert Settings(grading_weight=0).for_model_labels(of_images=True).grading_weight == 0
 
