@@ -32,6 +32,11 @@ class Statistics(nn.Module):
         self.shares[label] = truth.mean(0)
         self.prototypes[label] = normalize(normalize(summaries).mean(0), dim=0)
 
+    def average(self, concept: int) -> float:
+        """A concept's mean activation in training, to within half a bin."""
+        counts = self.histograms[concept]
+        return float(counts @ (torch.arange(HISTOGRAM_BINS) + 0.5) / counts.sum() / HISTOGRAM_BINS)
+
     def familiarity(self, summaries: Tensor) -> Tensor:
         """[B]: the cosine between each summary [B, G] and the nearest class's."""
         return (normalize(summaries) @ self.prototypes.T).amax(1)

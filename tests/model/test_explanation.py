@@ -17,6 +17,7 @@ from otfcbm.analysis.probe import probe
 from otfcbm.analysis.stability import disagreements, stability
 from otfcbm.data.boxes import grid_to_pixels
 from otfcbm.paths import asset
+from visualization.figures.decisions import concept_state
 
 # Places in the mallard example, as (x, y) fractions.
 HEAD, BILL, FEET = (0.72, 0.2), (0.84, 0.235), (0.5, 0.82)
@@ -50,6 +51,12 @@ def test_concepts_are_grounded_on_their_parts(mallard):
     assert best_region(mallard, "spatulate bill") == region_at(mallard, BILL)
     assert best_region(mallard, "orange leg") == region_at(mallard, FEET)
     assert mallard.evidence[:, mallard.model.concept_index("red breast")].max() < 0.1
+
+
+def test_a_weak_concept_that_counts_as_present_is_not_called_absent(birds, mallard):
+    j = birds.concept_index("blue wing")
+    states = [concept_state(mallard.edit({j: value}), j) for value in (0, 0.35, 0.5)]
+    assert states == ["not blue wing", "faint blue wing", "blue wing"]
 
 
 def test_an_explanation_cannot_be_changed(mallard):

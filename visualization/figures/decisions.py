@@ -67,9 +67,14 @@ def margin_steps(e: Explanation, winner: int, loser: int, count: int) -> list[tu
 
 
 def concept_state(e: Explanation, concept: int) -> str:
-    """A concept's absence can be evidence too, and must not read as its presence."""
-    name = e.model.concepts[concept]
-    return name if e.activations[concept] >= 0.5 else f"not {name}"
+    """A concept's absence can be evidence too, and must not read as its presence.
+
+    Curves are measured from the average example, so a little more than that is not an absence.
+    """
+    name, activation = e.model.concepts[concept], e.activations[concept]
+    if activation >= 0.5:
+        return name
+    return f"faint {name}" if activation > e.model.statistics.average(concept) else f"not {name}"
 
 
 def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figure:

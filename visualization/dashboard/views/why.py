@@ -43,8 +43,9 @@ def flip(visit: Visit) -> None:
 
 
 def _regions_behind(e: Explanation, concept: int) -> list[int]:
-    """The regions whose scores make up a present concept's activation."""
-    if e.layout is None or e.detected[concept] < 0.5 or concept in e.edits:
+    """The regions whose scores make up a present or faint concept's activation."""
+    is_absent = e.detected[concept] < min(0.5, e.model.statistics.average(concept))
+    if e.layout is None or is_absent or concept in e.edits:
         return []
     count = e.model.config.architecture.top_regions
     return np.argsort(-e.layout.alignment[:, concept])[:count].tolist()
