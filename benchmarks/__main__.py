@@ -1,4 +1,4 @@
-"""python -m benchmarks [python] [commands] [page] [training] [scale]"""
+"""python -m benchmarks [python] [float32] [commands] [page] [training] [scale]"""
 
 import sys
 import tempfile
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.library import time_commands, time_python
+from benchmarks.library import time_commands, time_float32, time_python
 from benchmarks.page import time_page
 from benchmarks.scale import time_scale
 from benchmarks.timing import write_photos
@@ -15,6 +15,7 @@ from otfcbm.encoders.precision import default_device, matmul_dtype
 
 PARTS = {
     "python": time_python,
+    "float32": time_float32,
     "commands": time_commands,
     "page": time_page,
     "training": time_training,

@@ -6,12 +6,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import otfcbm
 from benchmarks.baseline import plain_explain, plain_sam
 from benchmarks.timing import PeakMemory, Result, medians, milliseconds
+from otfcbm.encoders import precision
 from otfcbm.encoders.dino import shared_dino
 from otfcbm.encoders.finder import FINDER
 from otfcbm.encoders.sam import Sam2, shared_sam
@@ -45,6 +50,18 @@ def time_python(photos: dict[str, Path]) -> Iterator[Result]:
     }
     for task, value in zip(tasks, medians(*tasks.values()), strict=True):
         yield Result("Python", task, value)
+
+
+def time_float32(photos: dict[str, Path]) -> Iterator[Result]:
+    """What a processor without bfloat16 runs. In a new process, since encoders are shared."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        yield from pool.submit(_without_bfloat16, photos).result()
+
+
+def _without_bfloat16(photos: dict[str, Path]) -> list[Result]:
+    with patch.object(precision, "has_bfloat16", return_value=False):
+        rows = list(time_python(photos))
+    return [replace(row, interface="Python, float32") for row in rows if row.baseline]
 
 
 def time_commands(photos: dict[str, Path]) -> Iterator[Result]:

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 from gradio_client import Client, handle_file
 from playwright.sync_api import Page, sync_playwright
 
@@ -65,6 +66,8 @@ def time_page(photos: dict[str, Path], model: Path | str = "birds") -> Iterator[
                         [launch], _interactions(page, photos), _endpoint(url, photos)
                     ):
                         yield replace(row, peak=memory.gigabytes)
+                resident = psutil.Process(server.pid).memory_info().rss / 1e9
+                yield Result("Page", "resident memory after all this", resident, "GB")
             finally:
                 server.terminate()
 
@@ -103,6 +106,9 @@ def _interactions(page: Page, photos: dict[str, Path]) -> Iterator[Result]:
     yield timed("repeated background toggle", *reversed(toggles))
     open_tab("Transport plan")
     yield timed("solve the plan again", *(["choose", "lambda_bg", x / 2] for x in range(8)))
+    open_tab("Velocity alignment")
+    yield timed("first phrase probe", ["choose", "phrase", "webbed feet"], repeats=1)
+    yield timed("another phrase", *(["choose", "phrase", f"{n} toes"] for n in range(3)), repeats=3)
     open_tab("Response curves")
     page.locator(".concept .name").first.click()
     page.wait_for_function(SETTLED)

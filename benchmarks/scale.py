@@ -1,6 +1,6 @@
 """Training and explaining at ImageNet's size, on made-up features."""
 
-import resource
+import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ import torch
 
 import otfcbm
 from benchmarks.page import time_page
-from benchmarks.timing import Result, medians
+from benchmarks.timing import PeakMemory, Result, medians
 from otfcbm.data.records import Concepts, Dataset, Record
 from otfcbm.method.regions import EXTRA_FEATURES
 from otfcbm.model import Model
@@ -38,7 +38,9 @@ def time_scale(photos: dict[str, Path]) -> Iterator[Result]:
             ProcessPoolExecutor(1, get_context("spawn")) as pool,
             tempfile.TemporaryDirectory() as folder,
         ):
-            yield from pool.submit(_measure, photos["small photo"], folder, *size).result()
+            with PeakMemory(pool.submit(os.getpid).result()) as memory:
+                rows = pool.submit(_measure, photos["small photo"], folder, *size).result()
+            yield from (replace(row, peak=memory.gigabytes) for row in rows)
             if size == SIZES[-1]:
                 rows = [row for row in time_page(photos, folder) if row.task in LIVE_TASKS]
                 yield from (replace(row, task=f"{row.task}, the largest model") for row in rows)
@@ -63,10 +65,9 @@ def _measure(photo: Path, folder: str, classes: int, m: int, each: int) -> list[
     otfcbm.save(Model(config, network, statistics), folder)
     model = otfcbm.load(folder)
     (explain,) = medians(lambda: model.explain(photo).probabilities)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     size = f"{classes:,} classes, {m:,} concepts, {len(examples):,} images"
     return [
-        Result("Scale", f"training step, {size}", step, peak=peak),
+        Result("Scale", f"training step, {size}", step),
         Result("Scale", f"explain, {size}", explain),
     ]
 

@@ -45,7 +45,7 @@ class _Layer(nn.Module):
         self.norm1, self.norm2, self.mlp, self.out = layer.norm1, layer.norm2, mlp, attention.o_proj
         self.heads: int = attention.num_attention_heads
         _scale(attention.q_proj, torch.tensor([attention.scaling]))
-        attention.k_proj.bias.data = 0 * attention.k_proj.bias  # The softmax cancels it.
+        attention.k_proj.bias.data.zero_()  # The softmax cancels it.
         _scale(self.out, layer.layer_scale1.lambda1)
         _scale(mlp.fc2 if hasattr(mlp, "fc2") else mlp.down_proj, layer.layer_scale2.lambda1)
         self.qkv, parts = attention.q_proj, (attention.q_proj, attention.k_proj, attention.v_proj)
@@ -63,8 +63,8 @@ class _Layer(nn.Module):
 
 
 def _scale(linear: nn.Linear, factors: Tensor) -> None:
-    linear.weight = nn.Parameter(linear.weight * factors[:, None])
-    linear.bias = nn.Parameter(linear.bias * factors)
+    linear.weight.data.mul_(factors.data[:, None])
+    linear.bias.data.mul_(factors.data)
 
 
 class _Network(nn.Module):

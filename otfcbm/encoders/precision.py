@@ -48,5 +48,13 @@ def pack_linears(module: nn.Module) -> None:
             # A subclass, as in nn.MultiheadAttention, has its weights read by its parent.
             if type(child) is nn.Linear:
                 setattr(parent, name, PackedLinear(child))
-    for weight in module.parameters():  # Or the whole float32 file would stay mapped in memory.
+    unmap(module)
+
+
+def unmap(module: nn.Module) -> None:
+    """Copy a module's tensors, as a single one keeps its whole file of weights in memory."""
+    for weight in module.parameters():
         weight.data = weight.data.clone()
+    for part in module.modules():
+        for name, buffer in part.named_buffers(recurse=False):
+            setattr(part, name, buffer.clone())

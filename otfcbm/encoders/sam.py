@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from otfcbm.data.boxes import WHOLE, crop
 from otfcbm.encoders.dino import normalised_pixels
 from otfcbm.encoders.hub import fetch, fingerprint, loading, once
-from otfcbm.encoders.precision import default_device
+from otfcbm.encoders.precision import default_device, unmap
 from otfcbm.encoders.runtime import Frozen
 from otfcbm.errors import InputError
 
@@ -53,6 +53,7 @@ class Sam2:
             self._decoder: Any = load().eval()
         # The encoder gets a copy of its own, which is repacked or exported and then freed.
         del self._decoder.vision_encoder
+        unmap(self._decoder)
         example = torch.zeros(1, 3, SAM2_SIDE, SAM2_SIDE)
         key = f"sam2-1-{SAM2_SIDE}-{fingerprint(folder)}"
         self.encoder = Frozen(partial(_ImageEmbeddings, load), example, key, [])

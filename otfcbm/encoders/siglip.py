@@ -27,18 +27,22 @@ def load_contrastive(model_id: str) -> Any:
 
 
 class PhraseEncoder:
-    def __init__(self, model_id: str) -> None:
-        from transformers import AutoTokenizer
+    """Only the tokenizer stays in memory: the weights are large, quick to map and seldom used."""
 
-        self.network = load_contrastive(model_id)
-        self.network.vision_model = None
-        self.network.to(default_device())
-        self.tokenizer = AutoTokenizer.from_pretrained(fetch(model_id), trust_remote_code=False)
+    def __init__(self, model_id: str) -> None:
+        self.model_id = model_id
+        load_contrastive(model_id)  # So that another kind of model gets a clear error.
+        with loading():
+            from transformers import AutoTokenizer
+
+            self.tokenizer = AutoTokenizer.from_pretrained(fetch(model_id), trust_remote_code=False)
 
     @torch.no_grad()
     def __call__(self, phrases: Sequence[str]) -> Tensor:
         """Unit-length embeddings [M, T]."""
-        config = self.network.config
+        network = load_contrastive(self.model_id)
+        network.vision_model = None
+        config = network.to(default_device()).config
         embeddings = []
         for chunk in chunks(phrases, 32):
             # SigLIP reads its last position: it needs lower case, full padding and no mask.
@@ -48,6 +52,6 @@ class PhraseEncoder:
                 max_length=config.text_config.max_position_embeddings,
                 truncation=True,
                 return_tensors="pt",
-            )["input_ids"].to(self.network.device)
-            embeddings.append(self.network.get_text_features(input_ids=tokens).pooler_output)
+            )["input_ids"].to(network.device)
+            embeddings.append(network.get_text_features(input_ids=tokens).pooler_output)
         return normalize(torch.cat(embeddings).float().cpu(), dim=-1)

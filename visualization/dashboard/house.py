@@ -5,6 +5,8 @@ import tempfile
 import threading
 from pathlib import Path
 
+import numpy as np
+
 from otfcbm.data.readers import read_dataset
 from otfcbm.encoders.finder import FINDER
 from otfcbm.encoders.hub import fetch
@@ -54,8 +56,9 @@ class House:
     def preload_sam(self) -> None:
         # The Background view reports a failure, if it is opened. An exit raises RuntimeError.
         with contextlib.suppress(InputError, RuntimeError):
-            if not self.closing.is_set():
-                self.sam()
+            if not self.closing.is_set() and not self.options.sam_checkpoint:
+                # The first call prepares its kernels, and takes twice as long as any other.
+                self.sam()(np.zeros((8, 8, 3), np.uint8))(np.full((3, 2), 0.5))
 
     def examples_for(self, model: Model) -> list[Example]:
         if not model.config.reads_images:
