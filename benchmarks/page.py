@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -80,7 +80,7 @@ def _endpoint(url: str, photos: dict[str, Path]) -> Iterator[Result]:
 
 
 def _interactions(page: Page, photos: dict[str, Path]) -> Iterator[Result]:
-    def timed(task: str, *actions: list[object], repeats: int = 8) -> Result:
+    def timed(task: str, *actions: Sequence[object], repeats: int = 8) -> Result:
         turns = itertools.islice(itertools.cycle(actions), repeats)
         return Result(
             "Page", task, float(np.median([page.evaluate(TIME_ACTION, a) for a in turns]))
@@ -101,7 +101,7 @@ def _interactions(page: Page, photos: dict[str, Path]) -> Iterator[Result]:
     yield timed("first mask", ["choose", "overlay", "mask"], repeats=1)
     yield timed("pick a concept", *(["pick_concept", j] for j in range(8)))
     yield timed("pick a region", *(["pick_region", k] for k in range(8)))
-    toggles: list[list[object]] = [["choose", "replaced", True], ["choose", "replaced", False]]
+    toggles = [["choose", "replaced", True], ["choose", "replaced", False]]
     yield timed("first background swap", toggles[0], repeats=1)
     yield timed("repeated background toggle", *reversed(toggles))
     open_tab("Transport plan")
