@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from otfcbm.data.records import PRESENT
 from otfcbm.errors import InputError
 from otfcbm.explanation import Explanation
 
@@ -17,7 +18,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def leading_concepts(e: Explanation, count: int) -> list[str]:
     """The present concepts that add most to the predicted class."""
     order = np.argsort(-e.contributions[:, e.ranking[0]], kind="stable")
-    return [e.model.concepts[j] for j in order[e.activations[order] >= 0.5][:count]]
+    return [e.model.concepts[j] for j in order[e.activations[order] >= PRESENT][:count]]
 
 
 def varied_concepts(e: Explanation, count: int) -> list[int]:

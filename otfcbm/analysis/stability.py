@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from otfcbm.data.backgrounds import swap_background
+from otfcbm.data.records import PRESENT
 from otfcbm.explanation import Explanation
 
 NOISE_SEEDS = (0, 1)
@@ -41,7 +42,7 @@ def stability(e: Explanation, mask: np.ndarray | None = None) -> Stability:
 def disagreements(e: Explanation) -> list[tuple[int, int, int]]:
     """(concept, the alignment's region, the plan's) for present concepts where they differ."""
     by_alignment, by_plan = e.spatial.alignment.argmax(0), e.spatial.plan.mass.argmax(0)
-    differing = np.flatnonzero((by_alignment != by_plan) & (e.detected >= 0.5))
+    differing = np.flatnonzero((by_alignment != by_plan) & (e.detected >= PRESENT))
     strongest_first = differing[np.argsort(-e.detected[differing], kind="stable")]
     return [(int(j), int(by_alignment[j]), int(by_plan[j])) for j in strongest_first]
 

@@ -8,7 +8,7 @@ import numpy as np
 from otfcbm.data.boxes import clipped
 from otfcbm.data.cub_attributes import cub_concepts
 from otfcbm.data.images import upright_size
-from otfcbm.data.records import Dataset, Record
+from otfcbm.data.records import PRESENT, Dataset, Record
 from otfcbm.data.text import class_name, read_columns, read_numbers
 from otfcbm.errors import InputError
 
@@ -68,7 +68,7 @@ def read_cub(folder: Path) -> Dataset:
     dataset = Dataset(
         root.name, records, keys, tuple(map(class_name, keys)), concepts, shares, credit=CREDIT
     )
-    return dataset.with_concepts(np.flatnonzero((shares >= 0.5).any(0)).tolist()).noted(*notes)
+    return dataset.with_concepts(np.flatnonzero((shares >= PRESENT).any(0)).tolist()).noted(*notes)
 
 
 def _by_id(path: Path) -> dict[int, str]:

@@ -10,6 +10,7 @@ import numpy as np
 from otfcbm.data.boxes import Box
 
 Split = Literal["train", "test"]
+PRESENT = 0.5  # From this label or activation up, a concept counts as being there.
 
 
 @dataclass(frozen=True, eq=False)

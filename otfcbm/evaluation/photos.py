@@ -14,7 +14,7 @@ from otfcbm.data.backgrounds import swap_background
 from otfcbm.data.boxes import area
 from otfcbm.data.folders import image_files
 from otfcbm.data.images import read_image
-from otfcbm.data.records import Record
+from otfcbm.data.records import PRESENT, Record
 from otfcbm.errors import InputError
 from otfcbm.evaluation.intervals import drop, mean, proportion
 from otfcbm.evaluation.predictions import Predictions
@@ -75,7 +75,7 @@ def deletion_metrics(
     falls = []
     for row in track(sampled(range(len(records)), sample), "Deletion"):
         e = model.explain(records[row].image, box=records[row].box)
-        candidates = np.flatnonzero(found.pointable[row] & (e.activations >= 0.5))
+        candidates = np.flatnonzero(found.pointable[row] & (e.activations >= PRESENT))
         if len(candidates):
             concept = np.random.default_rng(row).choice(candidates)
             best = int(e.spatial.alignment[:, concept].argmax())

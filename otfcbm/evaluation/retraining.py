@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from otfcbm.config import Metric
+from otfcbm.data.records import PRESENT
 from otfcbm.evaluation.intervals import mean, proportion
 from otfcbm.evaluation.metrics import concept_aurocs
 from otfcbm.evaluation.predictions import predict
@@ -33,7 +34,7 @@ def unseen_class_auroc(examples: Examples, settings: Settings, track: Track) -> 
     training = seen.part("train")
     embeddings = concept_embeddings(examples.dataset, settings)
     found = predict(fit(training, embeddings, settings, track=track).network, unseen)
-    known = examples.dataset.concept_labels(training.records) >= 0.5
+    known = examples.dataset.concept_labels(training.records) >= PRESENT
     aurocs = concept_aurocs(found.activations, found.truth)[known.any(0) & ~known.all(0)]
     aurocs = aurocs[~np.isnan(aurocs)]
     return mean("Concept AUROC on unseen classes", aurocs) if len(aurocs) else None

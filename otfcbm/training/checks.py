@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from otfcbm.data.images import read_image
-from otfcbm.data.records import Dataset
+from otfcbm.data.records import PRESENT, Dataset
 from otfcbm.data.text import folded
 from otfcbm.errors import InputError
 from otfcbm.progress import Track
@@ -49,7 +49,7 @@ def concept_notes(dataset: Dataset) -> list[str]:
     """Concepts that say the same thing, that only name a class, or that no example has."""
     assert dataset.concepts is not None
     training = dataset.part("train")
-    seen = sum(dataset.concept_labels([record])[0] >= 0.5 for record in training)
+    seen = sum(dataset.concept_labels([record])[0] >= PRESENT for record in training)
     class_words = {_words(name): name for name in dataset.classes}
     first_with: dict[frozenset[str], str] = {}
     notes = []

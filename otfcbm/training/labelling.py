@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from otfcbm.data.concept_files import GENERAL_VOCABULARY, with_concept_file
-from otfcbm.data.records import Dataset
+from otfcbm.data.records import PRESENT, Dataset
 from otfcbm.errors import InputError
 from otfcbm.progress import Track
 from otfcbm.settings import Settings
@@ -78,5 +78,5 @@ def image_margins(scores: Scores, labels: np.ndarray, prevalence: float) -> np.n
 def _most_telling(shares: np.ndarray, size: int) -> list[int]:
     """Classes take turns to pick their surest concept. Past its second, only one that it has."""
     ranked = np.argsort(-shares, axis=1, kind="stable")
-    wanted = (np.take_along_axis(shares, ranked, 1) >= 0.5) | (np.arange(shares.shape[1]) < 2)
+    wanted = (np.take_along_axis(shares, ranked, 1) >= PRESENT) | (np.arange(shares.shape[1]) < 2)
     return sorted(list(dict.fromkeys(ranked.T[wanted.T].tolist()))[:size])

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from otfcbm.data.records import Dataset, Record, Split, hold_out
+from otfcbm.data.records import PRESENT, Dataset, Record, Split, hold_out
 from otfcbm.method.network import Inputs
 from otfcbm.settings import Settings
 from otfcbm.training.table import Rows, Table
@@ -28,7 +28,7 @@ class Batch:
     @property
     def truth(self) -> Tensor:
         """[B, M], 1 for a true concept."""
-        return (self.shares >= 0.5).float()
+        return (self.shares >= PRESENT).float()
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from otfcbm.config import Report
+from otfcbm.data.records import PRESENT
 from otfcbm.explanation import Explanation
 from visualization.figures.palette import CLASS_COLOURS, EDITED, NEUTRAL, OPPOSES, SUPPORTS
 from visualization.figures.plotting import Figure, axis, figure, literal, named_axis, numbers
@@ -72,7 +73,7 @@ def concept_state(e: Explanation, concept: int) -> str:
     Curves are measured from the average example, so a little more than that is not an absence.
     """
     name, activation = e.model.concepts[concept], e.activations[concept]
-    if activation >= 0.5:
+    if activation >= PRESENT:
         return name
     return f"faint {name}" if activation > e.model.statistics.average(concept) else f"not {name}"
 

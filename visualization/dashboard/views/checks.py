@@ -4,6 +4,7 @@ import numpy as np
 
 from otfcbm.analysis.deletion import blank_region, random_region, switch_off
 from otfcbm.analysis.stability import Stability, disagreements, stability
+from otfcbm.data.records import PRESENT
 from otfcbm.explanation import Explanation
 from visualization.dashboard.registry import Context, panel, provider
 from visualization.dashboard.visit import Mask, Visit
@@ -34,7 +35,7 @@ def deletion(
 ) -> Context:
     moves = np.abs(removals[0][1].detected - base.detected)
     moved = [j for j in np.argsort(-moves, kind="stable")[:MOVERS].tolist() if moves[j] >= 0.005]
-    found_in = np.flatnonzero(base.spatial.evidence[:, concept] >= 0.5).tolist()
+    found_in = np.flatnonzero(base.spatial.evidence[:, concept] >= PRESENT).tolist()
     return {
         "movers": list(dict.fromkeys([concept, *moved]))[:MOVERS],
         "leaders": base.ranking[:2].tolist(),
@@ -50,7 +51,7 @@ def steadiness(original: Explanation, stress: Stability | None) -> Context:
 @panel
 def dissent(base: Explanation) -> Context:
     differing = disagreements(base)
-    present = int((base.detected >= 0.5).sum())
+    present = int((base.detected >= PRESENT).sum())
     return {"rows": differing[:LISTED], "count": len(differing), "present": present}
 
 
