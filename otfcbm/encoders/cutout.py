@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from otfcbm.data.boxes import WHOLE, Box, grown, pixel_bounds, snapped, to_window
+from otfcbm.data.boxes import WHOLE, Box, grid_to_pixels, grown, pixel_bounds, snapped, to_window
 from otfcbm.encoders.finder import Subject
 from otfcbm.encoders.sam import Decode, Sam
 
@@ -15,6 +15,7 @@ SLACK = 0.03
 SPECK_SHARE = 0.02
 HOLE_SHARE = 0.003
 BORDER_SHARE = 0.7
+ALIKE = 0.7
 
 
 class Click(NamedTuple):
@@ -54,13 +55,21 @@ class Cutout:
         return self._pieces[click]
 
     def _automatic(self) -> np.ndarray:
-        if self._subject is not None:
-            # SAM may take a box that fills the photo to mean the background; a point steers it.
-            prompt = np.reshape([*self._subject.centre, *grown(self._subject.box, SLACK)], (3, 2))
-            for points in (prompt, prompt[:1]):
-                if masks := [m for m in self._candidates(points) if not _is_background(m)]:
-                    return _tidied(max(masks, key=np.sum))
-        return np.zeros(self._image.shape[:2], bool)
+        """SAM's answer to the subject's box or, if that is unlike its blob, the most like it.
+
+        SAM often takes a box that fills the photo to include the background.
+        """
+        best, subject = np.zeros(self._image.shape[:2], bool), self._subject
+        if subject is None:
+            return best
+        blob = grid_to_pixels(subject.blob, subject.box, best.shape, 0) > 0
+        prompt = np.reshape([*subject.centre, *grown(subject.box, SLACK)], (3, 2))
+        for points in (prompt, prompt[:1]):
+            masks = [mask for mask in self._candidates(points) if not _is_background(mask)]
+            best = max([best, *masks], key=lambda mask: overlap(mask, blob))
+            if overlap(best, blob) >= ALIKE:
+                break
+        return _tidied(best)
 
     def _under(self, click: Click) -> np.ndarray:
         """What SAM likes best to add, or the least that it can cut."""
@@ -80,6 +89,11 @@ class Cutout:
             masks.append(np.zeros(self._image.shape[:2], bool))
             masks[-1][bounds] = cv2.resize(logits, masks[-1][bounds].shape[::-1]) > 0
         return masks
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """The intersection of two bool masks over their union."""
+    return np.count_nonzero(first & second) / max(1, np.count_nonzero(first | second))
 
 
 def _is_background(mask: np.ndarray) -> bool:

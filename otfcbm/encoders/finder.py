@@ -22,10 +22,11 @@ FLAT_RANGE = 4
 PHOTO_EDGE = 0.6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     box: Box
     centre: tuple[float, float]  # a point well inside it, which the box's middle may not be
+    blob: np.ndarray  # bool, its rough shape on a grid that spans the box
 
 
 def find_subject(image: np.ndarray, window: Box = WHOLE) -> Subject | None:
@@ -38,7 +39,8 @@ def find_subject(image: np.ndarray, window: Box = WHOLE) -> Subject | None:
     window = from_window(_inside_margins(image[pixel_bounds(window, image.shape)]), window)
     for _ in range(MAX_LOOKS):
         seen = _look(image, window)
-        subject = Subject(from_window(seen.box, window), from_window(seen.centre * 2, window)[:2])
+        centre = from_window(seen.centre * 2, window)[:2]
+        subject = Subject(from_window(seen.box, window), centre, seen.blob)
         if area(seen.box) >= ZOOM_BELOW:
             break
         window = grown(subject.box, ZOOM_MARGIN)
@@ -80,7 +82,7 @@ def _look(image: np.ndarray, window: Box) -> Subject:
         (salient > THRESHOLD).astype(np.uint8)
     )
     if count < 2:
-        return Subject(WHOLE, (0.5, 0.5))
+        return Subject(WHOLE, (0.5, 0.5), np.ones((1, 1), bool))
     best = 1 + np.bincount(blobs.ravel(), attention.ravel())[1:].argmax()
     left, top, across, down = bounds[best, :4] / UPSAMPLING
     edges, limits = np.array([left, top, left + across, top + down]), np.array([columns, rows] * 2)
@@ -89,4 +91,5 @@ def _look(image: np.ndarray, window: Box) -> Subject:
     core = np.pad((blobs == best) & (salient >= np.median(salient[blobs == best])), 1)
     depth = cv2.distanceTransform(core.astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     y, x = divmod(int(depth.argmax()), depth.shape[1])
-    return Subject(box, ((x + 0.5) / depth.shape[1], (y + 0.5) / depth.shape[0]))
+    centre = ((x + 0.5) / depth.shape[1], (y + 0.5) / depth.shape[0])
+    return Subject(box, centre, (blobs == best)[pixel_bounds(box, blobs.shape)])

@@ -15,6 +15,7 @@ from otfcbm.data.boxes import area
 from otfcbm.data.folders import image_files
 from otfcbm.data.images import read_image
 from otfcbm.data.records import PRESENT, Record
+from otfcbm.encoders.cutout import overlap
 from otfcbm.errors import InputError
 from otfcbm.evaluation.intervals import drop, mean, proportion
 from otfcbm.evaluation.predictions import Predictions
@@ -101,8 +102,7 @@ def mask_iou(model: Model, folder: Path, track: Track) -> Metric:
         mask = model.segment(path)
         with Image.open(trimaps[path.stem]) as file:
             trimap = cv2.resize(np.asarray(file), mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        subject, mask = trimap == 1, mask & (trimap != 3)
-        scores.append((mask & subject).sum() / max(1, (mask | subject).sum()))
+        scores.append(overlap(mask & (trimap != 3), trimap == 1))
     return mean("Automatic mask IoU", np.array(scores))
 
 

@@ -157,6 +157,22 @@ def test_automatic_masks_on_real_photos(birds, shared):
     assert measured.value >= 0.9
 
 
+@pytest.mark.parametrize(
+    ("kind", "subject", "background"),
+    [
+        ("cougar_body", (0.55, 0.45), (0.25, 0.3)),
+        ("crocodile", (0.5, 0.6), (0.5, 0.15)),
+        ("sea_horse", (0.7, 0.5), (0.3, 0.65)),
+    ],
+)
+def test_a_subject_that_fills_the_photo_is_cut_from_its_background(
+    birds, shared, kind, subject, background
+):
+    mask = birds.segment(shared / "objects" / kind / "image_0003.jpg")
+    columns, rows = (np.array([subject, background]) * mask.shape[::-1]).astype(int).T
+    assert mask[rows, columns].tolist() == [True, False]
+
+
 def test_metas_original_checkpoint_through_segment_anything(birds, tmp_path):
     weights = {}
     for name, tensor in load_file(fetch("facebook/sam-vit-base") / "model.safetensors").items():
