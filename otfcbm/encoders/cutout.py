@@ -15,7 +15,8 @@ SLACK = 0.03
 SPECK_SHARE = 0.02
 HOLE_SHARE = 0.003
 BORDER_SHARE = 0.7
-ALIKE = 0.7
+WITHIN_BLOB = 0.8
+OF_BLOB = 0.3  # The blob is coarse, so a thin subject covers little of it.
 
 
 class Click(NamedTuple):
@@ -55,7 +56,7 @@ class Cutout:
         return self._pieces[click]
 
     def _automatic(self) -> np.ndarray:
-        """SAM's answer to the subject's box or, if that is unlike its blob, the most like it.
+        """SAM's answer to the subject's box or, if that does not fit its blob, the most like it.
 
         SAM often takes a box that fills the photo to include the background.
         """
@@ -67,7 +68,7 @@ class Cutout:
         for points in (prompt, prompt[:1]):
             masks = [mask for mask in self._candidates(points) if not _is_background(mask)]
             best = max([best, *masks], key=lambda mask: overlap(mask, blob))
-            if overlap(best, blob) >= ALIKE:
+            if _fits(best, blob):
                 break
         return _tidied(best)
 
@@ -94,6 +95,11 @@ class Cutout:
 def overlap(first: np.ndarray, second: np.ndarray) -> float:
     """The intersection of two bool masks over their union."""
     return np.count_nonzero(first & second) / max(1, np.count_nonzero(first | second))
+
+
+def _fits(mask: np.ndarray, blob: np.ndarray) -> bool:
+    shared, masked, seen = (np.count_nonzero(pixels) for pixels in (mask & blob, mask, blob))
+    return bool(shared >= WITHIN_BLOB * masked and shared >= OF_BLOB * seen)
 
 
 def _is_background(mask: np.ndarray) -> bool:
