@@ -94,12 +94,12 @@ class Cutout:
 
 def overlap(first: np.ndarray, second: np.ndarray) -> float:
     """The intersection of two bool masks over their union."""
-    return np.count_nonzero(first & second) / max(1, np.count_nonzero(first | second))
+    return int(np.count_nonzero(first & second)) / max(1, int(np.count_nonzero(first | second)))
 
 
 def _fits(mask: np.ndarray, blob: np.ndarray) -> bool:
-    shared, masked, seen = (np.count_nonzero(pixels) for pixels in (mask & blob, mask, blob))
-    return bool(shared >= WITHIN_BLOB * masked and shared >= OF_BLOB * seen)
+    shared, masked, seen = (int(np.count_nonzero(pixels)) for pixels in (mask & blob, mask, blob))
+    return shared >= WITHIN_BLOB * masked and shared >= OF_BLOB * seen
 
 
 def _is_background(mask: np.ndarray) -> bool:
