@@ -1,5 +1,6 @@
 """The `otfcbm-dashboard` command, which is also `python app.py`."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -55,8 +56,11 @@ def dashboard(
         checked_model(name)
     # Gradio and the Hub client read these when they are imported.
     os.environ |= {"GRADIO_ANALYTICS_ENABLED": "False", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    gc.disable()  # Importing makes many lasting objects, which each collection would scan again.
     from visualization.dashboard.server import serve
 
+    gc.freeze()
+    gc.enable()
     serve(options, open_browser=browser)
 
 
