@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from otfcbm.data.boxes import Box
+from otfcbm.encoders.finder import Subject
 from otfcbm.errors import InputError
 from otfcbm.method.network import Grounding
 from otfcbm.method.transport import suppressed_transport
@@ -35,6 +36,7 @@ class Plan:
 class Layout:
     grounding: Grounding
     box: Box
+    subject: Subject | None  # what the box was taken from, if it was not given
     regions: np.ndarray  # [rows, columns]
     background: np.ndarray  # [K] bool
     alignment: np.ndarray  # [K, M]

@@ -16,7 +16,7 @@ from otfcbm.data.boxes import WHOLE, Box, checked_box, crop
 from otfcbm.data.images import ImageSource, read_image
 from otfcbm.encoders.cutout import Click, Cutout
 from otfcbm.encoders.dino import PATCH_SIZE, Patches, shared_dino
-from otfcbm.encoders.finder import find_subject
+from otfcbm.encoders.finder import Subject, find_subject
 from otfcbm.encoders.hub import fetch, fingerprint
 from otfcbm.encoders.sam import shared_sam
 from otfcbm.encoders.sentence import shared_sentence_encoder
@@ -36,6 +36,7 @@ class Prepared:
     photo: np.ndarray | None
     text: str | None
     box: Box
+    subject: Subject | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -92,7 +93,8 @@ class Model:
         if image is None:
             return Prepared(None, text, WHOLE)
         photo = frozen(read_image(image))
-        return Prepared(photo, text, given or self.default_box(photo))
+        subject = None if given else self._subject(photo)
+        return Prepared(photo, text, subject.box if subject else given or WHOLE, subject)
 
     def explain_batch(self, batch: Sequence[Prepared], seed: int = 0) -> list[Explanation]:
         """Explain several inputs in one encoder pass."""
@@ -111,6 +113,7 @@ class Model:
                 layouts[i] = Layout(
                     network.grounding,
                     one.box,
+                    one.subject,
                     regions,
                     background,
                     alignment,
@@ -190,12 +193,11 @@ class Model:
             )
         return encoder
 
-    def default_box(self, photo: np.ndarray) -> Box:
+    def _subject(self, photo: np.ndarray) -> Subject | None:
         if not self.config.finds_subject:
-            return WHOLE
+            return None
         _ = self.encode_pixels  # Loaded first, or it would wait for the finder's one-off export.
-        subject = find_subject(photo)
-        return subject.box if subject else WHOLE
+        return find_subject(photo)
 
     def _encode(self, batch: Sequence[Prepared], seed: int) -> tuple[Inputs, torch.Tensor | None]:
         """The network's inputs and, for a model with regions, each patch's [B, rows, columns]."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from otfcbm.config import Metric, Report
-from otfcbm.data.images import read_image
 from otfcbm.data.records import Concepts, Dataset
 from otfcbm.errors import InputError
 from otfcbm.evaluation.intervals import proportion
@@ -61,11 +60,10 @@ def encoded_test_split(model: Model, dataset: Dataset, track: Track) -> Examples
     if not dataset.records:
         raise InputError(f"'{dataset.name}' has no readable test examples.")
     if model.config.finds_subject and not dataset.has_boxes:
-        records = [
-            replace(record, box=model.default_box(read_image(record.image)))
-            for record in track(dataset.records, "Finding subjects")
-            if record.image is not None
-        ]
+        records = []
+        for record in track(dataset.records, "Finding subjects"):
+            text = record.text if model.config.reads_text else None
+            records.append(replace(record, box=model.prepare(record.image, text=text).box))
         dataset = replace(dataset, records=records, boxes_are_found=True)
     return encode_dataset(dataset, settings_of(model), track=track)
 

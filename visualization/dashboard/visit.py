@@ -174,7 +174,8 @@ def _cutout_maker(house: House, e: Explanation, box: Box | None) -> Callable[[],
     @functools.cache
     def make() -> Cutout:
         assert e.image is not None
-        return Cutout(house.sam(), e.image, find_subject(e.image, box or WHOLE))
+        subject = (e.layout and e.layout.subject) or find_subject(e.image, box or WHOLE)
+        return Cutout(house.sam(), e.image, subject)
 
     return make
 
