@@ -16,7 +16,7 @@ from otfcbm.data.boxes import WHOLE, Box, checked_box, crop
 from otfcbm.data.images import ImageSource, read_image
 from otfcbm.encoders.cutout import Click, Cutout
 from otfcbm.encoders.dino import PATCH_SIZE, Patches, shared_dino
-from otfcbm.encoders.finder import Subject, find_subject
+from otfcbm.encoders.finder import Subject, box_of, find_subject
 from otfcbm.encoders.hub import fetch, fingerprint
 from otfcbm.encoders.sam import shared_sam
 from otfcbm.encoders.sentence import shared_sentence_encoder
@@ -93,8 +93,8 @@ class Model:
         if image is None:
             return Prepared(None, text, WHOLE)
         photo = frozen(read_image(image))
-        subject = None if given else self._subject(photo)
-        return Prepared(photo, text, subject.box if subject else given or WHOLE, subject)
+        subject = None if given else self.subject_in(photo)
+        return Prepared(photo, text, given or box_of(subject), subject)
 
     def explain_batch(self, batch: Sequence[Prepared], seed: int = 0) -> list[Explanation]:
         """Explain several inputs in one encoder pass."""
@@ -193,7 +193,8 @@ class Model:
             )
         return encoder
 
-    def _subject(self, photo: np.ndarray) -> Subject | None:
+    def subject_in(self, photo: np.ndarray) -> Subject | None:
+        """None for a blank photo, and for a model that reads whole photos."""
         if not self.config.finds_subject:
             return None
         _ = self.encode_pixels  # Loaded first, or it would wait for the finder's one-off export.

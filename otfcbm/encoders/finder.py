@@ -29,6 +29,10 @@ class Subject:
     blob: np.ndarray  # bool, its rough shape on a grid that spans the box
 
 
+def box_of(subject: Subject | None) -> Box:
+    return subject.box if subject else WHOLE
+
+
 def find_subject(image: np.ndarray, window: Box = WHOLE) -> Subject | None:
     """The subject in a window of RGB bytes, or None if the window is blank.
 
@@ -88,8 +92,9 @@ def _look(image: np.ndarray, window: Box) -> Subject:
     edges, limits = np.array([left, top, left + across, top + down]), np.array([columns, rows] * 2)
     trim = min(TRIM, across / 4, down / 4) * np.array([1, 1, -1, -1])
     box = clipped(np.where((edges > 0) & (edges < limits), edges + trim, edges) / limits)
-    core = np.pad((blobs == best) & (salient >= np.median(salient[blobs == best])), 1)
+    blob = blobs == best
+    core = np.pad(blob & (salient >= np.median(salient[blob])), 1)
     depth = cv2.distanceTransform(core.astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     y, x = divmod(int(depth.argmax()), depth.shape[1])
     centre = ((x + 0.5) / depth.shape[1], (y + 0.5) / depth.shape[0])
-    return Subject(box, centre, (blobs == best)[pixel_bounds(box, blobs.shape)])
+    return Subject(box, centre, blob[pixel_bounds(box, blob.shape)])

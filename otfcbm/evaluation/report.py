@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from otfcbm.config import Metric, Report
+from otfcbm.data.images import read_image
 from otfcbm.data.records import Concepts, Dataset
+from otfcbm.encoders.finder import box_of
 from otfcbm.errors import InputError
 from otfcbm.evaluation.intervals import proportion
 from otfcbm.evaluation.metrics import class_report, counterfactuals, guided_checks, measure
@@ -60,10 +62,11 @@ def encoded_test_split(model: Model, dataset: Dataset, track: Track) -> Examples
     if not dataset.records:
         raise InputError(f"'{dataset.name}' has no readable test examples.")
     if model.config.finds_subject and not dataset.has_boxes:
-        records = []
-        for record in track(dataset.records, "Finding subjects"):
-            text = record.text if model.config.reads_text else None
-            records.append(replace(record, box=model.prepare(record.image, text=text).box))
+        records = [
+            replace(record, box=box_of(model.subject_in(read_image(record.image))))
+            for record in track(dataset.records, "Finding subjects")
+            if record.image is not None
+        ]
         dataset = replace(dataset, records=records, boxes_are_found=True)
     return encode_dataset(dataset, settings_of(model), track=track)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from otfcbm.data.records import PRESENT
 from otfcbm.paths import asset
 from visualization.figures.palette import HEAT_STOPS, region_colour
 
@@ -27,7 +28,7 @@ _environment.filters |= {
     "signed": "{:+.2f}".format,
     "region_colour": region_colour,
 }
-_environment.globals["heat_stops"] = ", ".join(HEAT_STOPS)
+_environment.globals |= {"heat_stops": ", ".join(HEAT_STOPS), "present_from": PRESENT}
 
 
 def render_template(template: str, /, **context: Any) -> str:
