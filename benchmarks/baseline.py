@@ -9,7 +9,7 @@ from torch import nn
 from transformers import AutoImageProcessor, AutoModel
 
 from otfcbm.encoders.hub import fetch
-from otfcbm.model import Model
+from otfcbm.model.model import Model
 
 FIELD_WIDTH = 512
 

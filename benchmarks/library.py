@@ -17,8 +17,8 @@ import otfcbm
 from benchmarks.baseline import plain_explain, plain_sam
 from benchmarks.timing import PeakMemory, Result, medians, milliseconds
 from otfcbm.encoders import precision
-from otfcbm.encoders.dino import shared_dino
 from otfcbm.encoders.finder import FINDER
+from otfcbm.encoders.loading import image_encoder
 from otfcbm.encoders.sam import Sam2, shared_sam
 
 BOX = (0.2, 0.1, 0.8, 0.9)
@@ -28,7 +28,7 @@ FOLDER_SIZE = 20
 def time_python(photos: dict[str, Path]) -> Iterator[Result]:
     model, sam = otfcbm.load("birds"), shared_sam(None)
     assert isinstance(sam, Sam2)
-    encoders = (shared_dino(name).network for name in (FINDER, model.verified("image_encoder")))
+    encoders = (image_encoder(name).network for name in (FINDER, model.verified("image_encoder")))
     for frozen in (sam.encoder, *encoders):
         frozen.settle()
     plain, sam_baseline = plain_explain(model), milliseconds(plain_sam())

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from PIL import Image
 
+from otfcbm.base.settings import Settings
 from otfcbm.data.cub import read_cub
-from otfcbm.settings import Settings
-from otfcbm.training.views import plain_view
+from otfcbm.features.crops import plain_view
 
 
 def write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

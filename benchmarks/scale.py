@@ -15,14 +15,14 @@ import torch
 import otfcbm
 from benchmarks.page import time_page
 from benchmarks.timing import PeakMemory, Result, medians
+from otfcbm.base.progress import chunks
+from otfcbm.base.settings import Settings
 from otfcbm.data.records import Concepts, Dataset, Record
+from otfcbm.features.examples import Examples
+from otfcbm.features.table import Rows, Table
 from otfcbm.method.regions import EXTRA_FEATURES
-from otfcbm.model import Model
-from otfcbm.progress import chunks
-from otfcbm.settings import Settings
+from otfcbm.model.model import Model
 from otfcbm.training.calibration import calibrate
-from otfcbm.training.table import Rows, Table
-from otfcbm.training.targets import Examples
 from otfcbm.training.trainer import fit
 
 # Classes, concepts, and images of each class.

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from otfcbm.paths import asset
+from otfcbm.base.paths import asset
 
 
 @dataclass(frozen=True)

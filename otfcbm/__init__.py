@@ -6,22 +6,22 @@ Names are imported on first use, so that `import otfcbm` does not wait for PyTor
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from otfcbm.errors import InputError
+from otfcbm.base.errors import InputError
 
 if TYPE_CHECKING:
     from otfcbm.data.backgrounds import swap_background
-    from otfcbm.explanation import Explanation
-    from otfcbm.model import Model
-    from otfcbm.storage import load_model as load
-    from otfcbm.storage import save_model as save
+    from otfcbm.model.explanation import Explanation
+    from otfcbm.model.model import Model
+    from otfcbm.model.storage import load_model as load
+    from otfcbm.model.storage import save_model as save
 
 __all__ = ["Explanation", "InputError", "Model", "load", "save", "swap_background"]
 
 _HOMES = {
-    "Explanation": ("explanation", "Explanation"),
-    "Model": ("model", "Model"),
-    "load": ("storage", "load_model"),
-    "save": ("storage", "save_model"),
+    "Explanation": ("model.explanation", "Explanation"),
+    "Model": ("model.model", "Model"),
+    "load": ("model.storage", "load_model"),
+    "save": ("model.storage", "save_model"),
     "swap_background": ("data.backgrounds", "swap_background"),
 }
 

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 import otfcbm
-from otfcbm.encoders.dino import shared_dino
+from otfcbm.base.paths import asset
 from otfcbm.encoders.finder import FINDER
-from otfcbm.paths import asset
+from otfcbm.encoders.loading import image_encoder
 
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -40,8 +40,8 @@ def chromium_path():
 @pytest.fixture(scope="session")
 def birds():
     model = otfcbm.load("birds")
-    for encoder in (model.encode_pixels, shared_dino(FINDER)):
-        encoder.network.settle()  # So that every test gets the same runtime's last decimals.
+    for encoder in (model.encode_pixels, image_encoder(FINDER)):
+        encoder.settle()  # So that every test gets the same runtime's last decimals.
     return model
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
+from otfcbm.base.settings import Settings
 from otfcbm.data.records import Concepts, Dataset, Record
+from otfcbm.features.examples import Examples
+from otfcbm.features.table import Rows, Table
 from otfcbm.method.regions import EXTRA_FEATURES
-from otfcbm.settings import Settings
-from otfcbm.training.table import Rows, Table
-from otfcbm.training.targets import Examples
 
 WIDTH, COUNT = 12, 5
 SETTINGS = Settings(

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from otfcbm.explanation import Explanation
+    from otfcbm.model.explanation import Explanation
     from visualization.figures.printed import Picture
 
 

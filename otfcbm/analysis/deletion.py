@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import grid_to_pixels
-from otfcbm.errors import InputError
-from otfcbm.explanation import Explanation
-from otfcbm.layout import frozen
+from otfcbm.model.explanation import Explanation
+from otfcbm.model.spatial import frozen
 
 GREY = 128
 

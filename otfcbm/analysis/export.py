@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.records import PRESENT
-from otfcbm.errors import InputError
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 
 EDITS_VERSION = 1
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

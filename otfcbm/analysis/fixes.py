@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from otfcbm.config import Report
-from otfcbm.model import Model
-from otfcbm.names import Key
+from otfcbm.data.names import Key
+from otfcbm.model.config import Report
+from otfcbm.model.model import Model
 
 
 def fixed_model(model: Model, edits: Mapping[Any, float], removed: Iterable[Key] = ()) -> Model:

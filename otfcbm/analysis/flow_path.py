@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from otfcbm.analysis.deletion import checked_region
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 
 NAMED_CONCEPTS = 6
 

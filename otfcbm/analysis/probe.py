@@ -4,10 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.concept_files import MAX_NAME_LENGTH
 from otfcbm.encoders.siglip import PhraseEncoder
-from otfcbm.errors import InputError
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 
 _phrase_encoder = lru_cache(maxsize=1)(PhraseEncoder)
 

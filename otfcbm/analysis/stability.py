@@ -7,7 +7,7 @@ import numpy as np
 
 from otfcbm.data.backgrounds import swap_background
 from otfcbm.data.records import PRESENT
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 
 NOISE_SEEDS = (0, 1)
 FLAT_COLOURS = {"white": "#ffffff", "black": "#000000", "green": "#4c8c3c", "sky blue": "#87b8e8"}

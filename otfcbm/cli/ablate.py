@@ -23,7 +23,7 @@ def ablate(
     """Train the variants of both papers, and compare them on the test split."""
     chosen = console.chosen_settings(settings, overrides)
     from otfcbm.data.readers import read_dataset
-    from otfcbm.evaluation import ablation
+    from otfcbm.workflows import ablation
 
     dataset, everything = read_dataset(data, concepts, locations), {}
     for finished, results in ablation.ablate(dataset, chosen, study or (), console.track):

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from otfcbm.errors import InputError
+from otfcbm.base.errors import InputError
 
 if TYPE_CHECKING:
-    from otfcbm.settings import Settings
+    from otfcbm.base.settings import Settings
 
 T = TypeVar("T")
 
@@ -75,7 +75,7 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str
 
 
 def checked_model(name: str) -> Path:
-    from otfcbm.model_folder import locate_model, read_config
+    from otfcbm.model.folder import locate_model, read_config
 
     folder = locate_model(name)
     read_config(folder)
@@ -83,8 +83,8 @@ def checked_model(name: str) -> Path:
 
 
 def chosen_settings(file: str | None, overrides: list[str] | None) -> "Settings":
-    from otfcbm.paths import asset
-    from otfcbm.settings import Settings, read_settings
+    from otfcbm.base.paths import asset
+    from otfcbm.base.settings import Settings, read_settings
 
     settings = Settings()
     if file is not None:

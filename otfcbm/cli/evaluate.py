@@ -9,9 +9,9 @@ from typer import Option
 from otfcbm.cli import console
 
 if TYPE_CHECKING:
-    from otfcbm.config import Metric, Report
     from otfcbm.data.records import Dataset
-    from otfcbm.model import Model
+    from otfcbm.model.config import Metric, Report
+    from otfcbm.model.model import Model
 
 
 def evaluate(
@@ -37,7 +37,7 @@ def evaluate(
 
     folder, dataset = console.checked_model(model), read_dataset(data, concepts, locations)
     from otfcbm.evaluation import photos, report
-    from otfcbm.storage import load_model, save_config
+    from otfcbm.model.storage import load_model, save_config
 
     loaded, tested = load_model(folder), dataset
     if everything:
@@ -75,10 +75,10 @@ def print_report(report: "Report", model_labelled: bool) -> None:
 
 
 def _retrained(model: "Model", dataset: "Dataset") -> "dict[str, Metric]":
+    from otfcbm.data.checks import without_unreadable
     from otfcbm.evaluation.report import aligned, has_concept_labels, settings_of
-    from otfcbm.evaluation.retraining import black_box_top1, probe_pointing, unseen_class_auroc
-    from otfcbm.training.checks import without_unreadable
-    from otfcbm.training.encoding import encode_dataset
+    from otfcbm.features.encoding import encode_dataset
+    from otfcbm.workflows.retraining import black_box_top1, probe_pointing, unseen_class_auroc
 
     settings, labelled = settings_of(model), has_concept_labels(model, dataset)
     dataset = without_unreadable(aligned(model, dataset), console.track)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import chunks
 from otfcbm.cli import console
-from otfcbm.errors import InputError
-from otfcbm.progress import chunks
 
 if TYPE_CHECKING:
-    from otfcbm.explanation import Explanation
-    from otfcbm.model import Model
+    from otfcbm.model.explanation import Explanation
+    from otfcbm.model.model import Model
 
 Job = tuple[Path | None, str | None]
 BATCH_SIZE = 8
@@ -37,7 +37,7 @@ def predict(
 
         read_image(jobs[0][0])  # A bad file is refused without waiting for the model to load.
     from otfcbm.analysis.export import leading_concepts, summary
-    from otfcbm.storage import load_model
+    from otfcbm.model.storage import load_model
 
     explained = 0
     for name, e in _explained(load_model(folder), jobs):

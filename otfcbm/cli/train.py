@@ -26,7 +26,7 @@ def train(
     dataset = read_dataset(data, concepts, locations)
     from accelerate import PartialState
 
-    from otfcbm.training import pipeline
+    from otfcbm.workflows import train as pipeline
     from visualization.figures.printed import training_curves
 
     # A card is shared with the model, so it names files without the folders above them.

@@ -5,10 +5,10 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.folders import is_hidden, subfolders
 from otfcbm.data.images import MAX_BYTES, SUFFIXES
 from otfcbm.data.listing import posix
-from otfcbm.errors import InputError
 
 MAX_ZIP_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 500_000_000

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.images import ImageSource, read_image
-from otfcbm.errors import InputError
 
 Fill = Literal["noise", "colour", "blur", "picture"]
 NOISE_CELLS = 320

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.folders import distinct_names, labelled_dataset, read_class_folders
 from otfcbm.data.records import Concepts, Dataset, Record, Split
 from otfcbm.data.text import read_columns, read_numbers, readable
-from otfcbm.errors import InputError
 
 
 def read_awa2(folder: Path) -> Dataset:

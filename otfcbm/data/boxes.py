@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from otfcbm.errors import InputError
+from otfcbm.base.errors import InputError
 
 Box = tuple[float, float, float, float]
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)

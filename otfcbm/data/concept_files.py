@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
+from otfcbm.base.paths import asset
 from otfcbm.data.listing import IMAGE_HEADINGS, LABEL_HEADINGS
 from otfcbm.data.matching import ImageIndex
+from otfcbm.data.names import Lookup
 from otfcbm.data.records import Concepts, Dataset
 from otfcbm.data.tables import Row, Sheet, read_sheet
 from otfcbm.data.text import folded, read_text, readable
-from otfcbm.errors import InputError
-from otfcbm.names import Lookup
-from otfcbm.paths import asset
 
 GENERAL_VOCABULARY = asset("concepts", "general.txt")
 MAX_CONCEPTS = 10_000

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import clipped
 from otfcbm.data.cub_attributes import cub_concepts
 from otfcbm.data.images import upright_size
 from otfcbm.data.records import PRESENT, Dataset, Record
 from otfcbm.data.text import class_name, read_columns, read_numbers
-from otfcbm.errors import InputError
 
 CREDIT = (
     "Caltech-UCSD Birds-200-2011 (Wah, Branson, Welinder, Perona and Belongie, 2011), labelled "

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.images import SUFFIXES
 from otfcbm.data.records import Dataset, Record, Split, hold_out
 from otfcbm.data.text import class_name
-from otfcbm.errors import InputError
 
 TEST_SHARE = 0.2
 TRAIN_FOLDERS = ("train", "training")

@@ -11,7 +11,7 @@ import torch
 from PIL import Image, ImageCms, UnidentifiedImageError
 from torch.nn.functional import interpolate
 
-from otfcbm.errors import InputError
+from otfcbm.base.errors import InputError
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.folders import labelled_dataset
 from otfcbm.data.records import Dataset, Record, Split
 from otfcbm.data.tables import Row, Sheet, read_sheet
 from otfcbm.data.text import folded
-from otfcbm.errors import InputError
 
 IMAGE_HEADINGS = ("image", "file", "filename", "file name", "path", "image path", "photo")
 TEXT_HEADINGS = ("text", "caption")

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import clipped
 from otfcbm.data.folders import labelled_dataset
 from otfcbm.data.locations import mask_points
 from otfcbm.data.records import Concepts, Dataset, Record
 from otfcbm.data.text import read_text, readable
-from otfcbm.errors import InputError
 
 
 def read_paco(path: Path) -> Dataset:

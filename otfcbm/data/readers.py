@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from otfcbm.base.errors import InputError
 from otfcbm.data import benchmarks
 from otfcbm.data.concept_files import with_concept_file
 from otfcbm.data.cub import is_cub, read_cub
@@ -11,7 +12,6 @@ from otfcbm.data.listing import read_listing
 from otfcbm.data.locations import with_locations
 from otfcbm.data.paco import read_paco
 from otfcbm.data.records import Dataset
-from otfcbm.errors import InputError
 
 MARKERS = {
     "predicate-matrix-binary.txt": benchmarks.read_awa2,

@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.text import folded, read_text
-from otfcbm.errors import InputError
 
 DELIMITERS = ",;\t|"
 WORDS = {"yes": 1.0, "true": 1.0, "y": 1.0, "x": 1.0, "no": 0.0, "false": 0.0, "n": 0.0}

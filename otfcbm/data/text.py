@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from otfcbm.errors import InputError
+from otfcbm.base.errors import InputError
 
 MAX_TEXT_BYTES = 500_000_000
 

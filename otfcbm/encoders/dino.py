@@ -1,7 +1,6 @@
 """DINOv2: patch tokens, the CLS token and the CLS attention, in one pass."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,23 +9,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
+from otfcbm.base.errors import InputError
 from otfcbm.encoders.hub import fetch, fingerprint, loading, once
+from otfcbm.encoders.image import Patches
+from otfcbm.encoders.precision import precision_name
 from otfcbm.encoders.runtime import Frozen
-from otfcbm.errors import InputError
 
 PATCH_SIZE = 14
 MAX_GRID = 64
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
-
-
-@dataclass(frozen=True)
-class Patches:
-    """What the encoder sees in B images of N patches, row by row."""
-
-    tokens: Tensor  # [B, N, D]
-    cls: Tensor  # [B, D]
-    attention: Tensor  # [B, N], the last layer's CLS attention, averaged over heads
 
 
 def normalised_pixels(images: np.ndarray) -> Tensor:
@@ -123,18 +115,21 @@ def _resampling(trained: int, antialias: bool) -> Tensor:
 
 
 class Dino:
-    """A frozen DINOv2, with or without registers. Safe to call from several threads."""
+    """A frozen DINOv2, with or without registers. Its weights are loaded on first use."""
 
-    def __init__(self, model_id: str) -> None:
-        example, key = torch.zeros(2, 3, 42, 56), f"dino-3-{fingerprint(fetch(model_id))}"
-        self.network = Frozen(partial(_Network, model_id), example, key, [0, 2, 3])
+    def __init__(self, model_id: str, eight_bit: bool = False) -> None:
+        weights = fingerprint(fetch(model_id))
+        self.key = f"dino-{weights}-{precision_name(eight_bit)}"
+        example, build = torch.zeros(2, 3, 42, 56), partial(_Network, model_id)
+        frozen = partial(Frozen, build, example, f"dino-3-{weights}", [0, 2, 3])
+        self._network = partial(once(frozen), eight_bit)
 
     def __call__(self, images: np.ndarray) -> Patches:
         """Encode RGB bytes [B, height, width, 3], whose sides are multiples of 14 up to 896."""
-        return Patches(*self.network(normalised_pixels(images).contiguous()))
+        return Patches(*self._network()(normalised_pixels(images).contiguous()))
 
+    def load(self) -> None:
+        self._network()
 
-@once
-def shared_dino(model_id: str) -> Dino:
-    """The one copy of an encoder that all models in this process use."""
-    return Dino(model_id)
+    def settle(self) -> None:
+        self._network().settle()

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from otfcbm.data.boxes import WHOLE, Box, area, clipped, crop, from_window, grown, pixel_bounds
-from otfcbm.encoders.dino import PATCH_SIZE, shared_dino
+from otfcbm.encoders.dino import PATCH_SIZE
+from otfcbm.encoders.loading import image_encoder
 from otfcbm.method.subject import saliency
 
 FINDER = "facebook/dinov2-with-registers-small"
@@ -77,7 +78,7 @@ def _look(image: np.ndarray, window: Box) -> Subject:
     stretch = min(2.0, max(0.5, math.sqrt(width / height)))
     rows, columns = round(GRID / stretch), round(GRID * stretch)
     pixels = crop(image, window, (columns * PATCH_SIZE, rows * PATCH_SIZE))
-    patches = shared_dino(FINDER)(pixels[None])
+    patches = image_encoder(FINDER)(pixels[None])
     salient, attention = (
         cv2.resize(values.reshape(rows, columns).numpy(), None, fx=UPSAMPLING, fy=UPSAMPLING)
         for values in (saliency(patches.tokens[0], patches.attention[0]), patches.attention[0])

@@ -10,7 +10,7 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import TypeVar
 
-from otfcbm.errors import InputError
+from otfcbm.base.errors import InputError
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")

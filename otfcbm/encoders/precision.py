@@ -20,6 +20,14 @@ def matmul_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if device.type == "cpu" and has_bfloat16() else torch.float32
 
 
+def precision_name(eight_bit: bool) -> str:
+    """What products are computed in here, for a model that does or does not allow integers."""
+    device = default_device()
+    if matmul_dtype(device) == torch.bfloat16:
+        return "bfloat16"
+    return "int8" if eight_bit and device.type == "cpu" else "float32"
+
+
 class PackedLinear(nn.Module):
     """A frozen linear layer in bfloat16, its weights laid out once and not on every call."""
 

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from otfcbm.base.files import atomic_file
+from otfcbm.base.paths import cache_folder
 from otfcbm.encoders.hub import loading
 from otfcbm.encoders.precision import default_device, matmul_dtype, pack_linears
-from otfcbm.files import atomic_file
-from otfcbm.paths import cache_folder
 
 Forward = Callable[[Tensor], tuple[Tensor, ...]]
 ERRORS_ONLY = 3
@@ -28,7 +29,12 @@ class Frozen:
     """
 
     def __init__(
-        self, build: Callable[[], nn.Module], example: Tensor, key: str, free_axes: list[int]
+        self,
+        build: Callable[[], nn.Module],
+        example: Tensor,
+        key: str,
+        free_axes: list[int],
+        eight_bit: bool = False,
     ) -> None:
         """`key` names the weights and the code; `free_axes` are the input axes that may vary.
 
@@ -37,7 +43,7 @@ class Frozen:
         self.device = default_device()
         in_bfloat16 = matmul_dtype(self.device) == torch.bfloat16
         suits_onnx = self.device.type == "cpu" and not in_bfloat16
-        path = cache_folder("onnx") / f"{key}.onnx"
+        path = cache_folder("onnx") / f"{key}{'-int8' * eight_bit}.onnx"
         self._forward: Forward
         self._export: threading.Thread | None = None
         self._starting = threading.Lock()
@@ -49,7 +55,7 @@ class Frozen:
             # Autocast converts wherever a bfloat16 result meets a float32 layer.
             self._forward = partial(_autocast_forward, network)
         elif suits_onnx and _weight_count(network) < ONNX_WEIGHT_LIMIT:
-            export = partial(_export, network, example, free_axes, path)
+            export = partial(_export, network, example, free_axes, path, eight_bit)
             self._export = threading.Thread(target=self._move_to_onnx, args=(path, export))
 
     @torch.inference_mode()
@@ -88,7 +94,9 @@ def _weight_count(network: nn.Module) -> int:
     return sum(weight.numel() for weight in network.parameters())
 
 
-def _export(network: nn.Module, example: Tensor, free_axes: list[int], path: Path) -> None:
+def _export(
+    network: nn.Module, example: Tensor, free_axes: list[int], path: Path, eight_bit: bool
+) -> None:
     with loading(), atomic_file(path) as scratch, warnings.catch_warnings(action="ignore"):
         # The tracing exporter takes seconds where the default one takes most of a minute.
         torch.onnx.export(
@@ -99,6 +107,10 @@ def _export(network: nn.Module, example: Tensor, free_axes: list[int], path: Pat
             input_names=["x"],
             dynamic_axes={"x": {axis: f"axis_{axis}" for axis in free_axes}},
         )
+        if eight_bit:
+            from otfcbm.encoders.quantise import quantise
+
+            quantise(scratch)
 
 
 def _onnx_forward(path: Path) -> Forward:
@@ -111,4 +123,10 @@ def _onnx_forward(path: Path) -> Forward:
     # Idle workers would otherwise spin, and starve the PyTorch work that comes next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    return lambda x: tuple(map(torch.from_numpy, session.run(None, {"x": x.numpy()})))
+
+    def forward(x: Tensor) -> tuple[Tensor, ...]:
+        # One at a time is as fast, and keeps an image's rounding independent of its batch.
+        each = [session.run(None, {"x": one.numpy()}) for one in x.split(1)]
+        return tuple(torch.from_numpy(np.concatenate(output)) for output in zip(*each, strict=True))
+
+    return forward

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import WHOLE, crop
 from otfcbm.encoders.dino import normalised_pixels
 from otfcbm.encoders.hub import fetch, fingerprint, loading, once
 from otfcbm.encoders.precision import default_device, unmap
 from otfcbm.encoders.runtime import Frozen
-from otfcbm.errors import InputError
 
 SAM2 = "facebook/sam2.1-hiera-tiny"
 SAM2_SIDE = 448  # Its attention windows tile this size with no padding.

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import chunks
 from otfcbm.encoders.hub import fetch, loading
 from otfcbm.encoders.precision import default_device
-from otfcbm.errors import InputError
-from otfcbm.progress import chunks
 
 FAMILIES = ("clip", "siglip", "siglip2")
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, linear, normalize
 
+from otfcbm.base.errors import InputError
 from otfcbm.encoders.hub import fetch, fingerprint
 from otfcbm.encoders.runtime import Frozen
 from otfcbm.encoders.siglip import load_contrastive
-from otfcbm.errors import InputError
 
 CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
 CLIP_STD = (0.26862954, 0.26130258, 0.27577711)

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy.stats import binomtest
 
-from otfcbm.config import Metric
+from otfcbm.model.config import Metric
 
 RESAMPLES = 1000
 

@@ -5,13 +5,13 @@ import torch
 from scipy.special import softmax
 from scipy.stats import rankdata
 
-from otfcbm.config import Metric, Reliability, Report
+from otfcbm.base.progress import chunks
 from otfcbm.evaluation.information import inter_concept_leakage, task_leakage
 from otfcbm.evaluation.intervals import drop, mean, median, proportion
 from otfcbm.evaluation.predictions import Predictions
 from otfcbm.method.interventions import smallest_flip, value_of_checking
 from otfcbm.method.kan import KanHead
-from otfcbm.progress import chunks
+from otfcbm.model.config import Metric, Reliability, Report
 
 EDIT_COUNTS = (0, 1, 2, 5, 10, 20, 50, 100)
 CALIBRATION_BINS = 10

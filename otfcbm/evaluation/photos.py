@@ -9,18 +9,18 @@ import numpy as np
 from PIL import Image
 
 from otfcbm.analysis.deletion import blank_region, control_region
-from otfcbm.config import Metric
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import Track
 from otfcbm.data.backgrounds import swap_background
 from otfcbm.data.boxes import area
 from otfcbm.data.folders import image_files
 from otfcbm.data.images import read_image
 from otfcbm.data.records import PRESENT, Record
 from otfcbm.encoders.cutout import overlap
-from otfcbm.errors import InputError
 from otfcbm.evaluation.intervals import drop, mean, proportion
 from otfcbm.evaluation.predictions import Predictions
-from otfcbm.model import Model
-from otfcbm.progress import Track
+from otfcbm.model.config import Metric
+from otfcbm.model.model import Model
 
 T = TypeVar("T")
 CANVAS_COLOURS = (128, 255, 0)

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from otfcbm.base.progress import chunks
+from otfcbm.features.examples import Batch, Examples
 from otfcbm.method.flow import sample_flow
 from otfcbm.method.inverse_ot import annotated_plan, reconstruction_error
 from otfcbm.method.network import Detection, Network
-from otfcbm.progress import chunks
-from otfcbm.training.targets import Batch, Examples
 
 FLOW_PAIRS = 32
 SOLVER_ITERATIONS = 200

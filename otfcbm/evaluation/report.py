@@ -5,22 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from otfcbm.config import Metric, Report
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import Track, chunks, untracked
+from otfcbm.base.settings import Settings
+from otfcbm.data.checks import without_unreadable
 from otfcbm.data.images import read_image
 from otfcbm.data.records import Concepts, Dataset
 from otfcbm.encoders.finder import box_of
-from otfcbm.errors import InputError
+from otfcbm.encoders.loading import image_encoder
 from otfcbm.evaluation.intervals import proportion
 from otfcbm.evaluation.metrics import class_report, counterfactuals, guided_checks, measure
 from otfcbm.evaluation.photos import deletion_metrics, whole_photo_metrics
 from otfcbm.evaluation.predictions import Predictions, predict
-from otfcbm.model import Model
-from otfcbm.progress import Track, chunks, untracked
-from otfcbm.settings import Settings
-from otfcbm.training.cache import cached_dino
-from otfcbm.training.checks import without_unreadable
-from otfcbm.training.encoding import encode_dataset
-from otfcbm.training.targets import Examples
+from otfcbm.features.cache import CachedEncoder
+from otfcbm.features.encoding import encode_dataset
+from otfcbm.features.examples import Examples
+from otfcbm.model.config import Metric, Report
+from otfcbm.model.model import Model
 
 SAMPLE = 200
 
@@ -48,7 +49,7 @@ def evaluate(
         extra["top1_10_checks"] = guided_checks(model.network.head, shares, found, 10)
     if model.has_regions and not quick:
         model = replace(model)  # A copy, which encodes through the cache.
-        model.encode_pixels = cached_dino(model.config.architecture.image_encoder)
+        model.encode_pixels = CachedEncoder(image_encoder(model.config.architecture.image_encoder))
         correct = found.logits.argmax(1) == found.labels
         if dataset.has_boxes:
             extra |= whole_photo_metrics(model, examples.records, correct, sample, track)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from otfcbm.base.progress import Track, untracked
 from otfcbm.data.records import Dataset, Record
 from otfcbm.evaluation.metrics import is_correct
 from otfcbm.evaluation.predictions import predict
 from otfcbm.evaluation.report import encoded_test_split
-from otfcbm.model import Model
-from otfcbm.progress import Track, untracked
+from otfcbm.model.model import Model
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from otfcbm.base.settings import Architecture
 from otfcbm.method.cost import Cost
 from otfcbm.method.flow import VelocityField
 from otfcbm.method.kan import KanHead
 from otfcbm.method.readout import Readout
 from otfcbm.method.regions import EXTRA_FEATURES
 from otfcbm.method.transport import Transport, suppressed_transport
-from otfcbm.settings import Architecture
 
 UNROLLED_ITERATIONS = 10
 

@@ -6,11 +6,11 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from otfcbm.base.progress import chunks
+from otfcbm.features.examples import Examples
 from otfcbm.method.kan import hats
 from otfcbm.method.network import Network
 from otfcbm.method.statistics import Statistics
-from otfcbm.progress import chunks
-from otfcbm.training.targets import Examples
 
 UNFAMILIAR_SHARE = 0.015
 UNFAMILIAR_SLACK = 0.95

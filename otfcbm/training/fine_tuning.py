@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import torch
 
+from otfcbm.base.progress import Track
+from otfcbm.base.settings import Settings
 from otfcbm.encoders.dino import normalised_pixels
 from otfcbm.encoders.hub import fetch, fingerprint, loading
 from otfcbm.encoders.precision import default_device
 from otfcbm.encoders.sentence import SentenceEncoder
+from otfcbm.features.crops import plain_view
+from otfcbm.features.encoding import encode_dataset
+from otfcbm.features.examples import Batch, Examples
 from otfcbm.method.network import Inputs
-from otfcbm.model import Model
-from otfcbm.progress import Track
-from otfcbm.settings import Settings
+from otfcbm.model.model import Model
 from otfcbm.training.calibration import calibrate
-from otfcbm.training.encoding import encode_dataset
 from otfcbm.training.objective import Objective
-from otfcbm.training.targets import Batch, Examples
-from otfcbm.training.views import plain_view
 
 ENCODER_RATE = 1e-5
 NETWORK_RATE = 1e-4

@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
 
+from otfcbm.base.settings import Settings
+from otfcbm.features.examples import Batch
 from otfcbm.method.flow import sample_flow
 from otfcbm.method.inverse_ot import annotated_plan, plan_divergence, printed_divergence
 from otfcbm.method.leakage import leakage_loss, leakage_weight
 from otfcbm.method.network import Detection, Grounding, Network
-from otfcbm.settings import Settings
-from otfcbm.training.targets import Batch
 
 LOSSES = ("class", "concept", "grounding", "stray", "transport", "flow", "leakage")
 MOMENTUM = 0.98

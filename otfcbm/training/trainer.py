@@ -12,12 +12,12 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor
 
-from otfcbm.files import atomic_file
+from otfcbm.base.files import atomic_file
+from otfcbm.base.progress import Track, untracked
+from otfcbm.base.settings import Settings
+from otfcbm.features.examples import Examples
 from otfcbm.method.network import Network
-from otfcbm.progress import Track, untracked
-from otfcbm.settings import Settings
 from otfcbm.training.objective import Objective
-from otfcbm.training.targets import Examples
 
 NARROWED_BY = 0.7
 STATISTICS_SAMPLE = 512

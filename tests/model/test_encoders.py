@@ -12,6 +12,8 @@ from safetensors.torch import load_file
 from transformers import AutoModel, CLIPConfig, CLIPModel, CLIPTokenizer
 
 from otfcbm import InputError
+from otfcbm.base.paths import asset
+from otfcbm.base.progress import untracked
 from otfcbm.data.boxes import WHOLE, crop
 from otfcbm.data.images import read_image
 from otfcbm.encoders import dino, precision, runtime
@@ -21,8 +23,6 @@ from otfcbm.encoders.sam import Sam2
 from otfcbm.encoders.siglip import PhraseEncoder
 from otfcbm.encoders.siglip_vision import PictureEncoder
 from otfcbm.evaluation.photos import mask_iou
-from otfcbm.paths import asset
-from otfcbm.progress import untracked
 
 MALLARD = asset("examples", "mallard.png")
 # From the names in facebook/sam-vit-base to those in Meta's own checkpoints, in order.
@@ -54,8 +54,8 @@ def iou_with_the_mallard(mask):
 @pytest.mark.parametrize("model_id", [FINDER, "facebook/dinov2-small"])
 def test_patches_and_attention_match_plain_transformers(model_id, mallard):
     pixels = crop(mallard.image, WHOLE, (224, 168))[None]
-    encoder = dino.shared_dino(model_id)
-    encoder.network.settle()
+    encoder = dino.image_encoder(model_id)
+    encoder.settle()
     ours = encoder(pixels)
     with torch.no_grad():
         plain = AutoModel.from_pretrained(fetch(model_id), attn_implementation="eager")
@@ -72,7 +72,7 @@ def test_patches_and_attention_match_plain_transformers(model_id, mallard):
 
 def test_the_bfloat16_path_agrees_with_the_default(mallard, monkeypatch):
     pixels = crop(mallard.image, WHOLE, (112, 112))[None]
-    expected = dino.shared_dino(FINDER)(pixels).tokens
+    expected = dino.image_encoder(FINDER)(pixels).tokens
     monkeypatch.setattr(runtime, "matmul_dtype", lambda device: torch.bfloat16)
     assert torch.cosine_similarity(dino.Dino(FINDER)(pixels).tokens, expected, dim=-1).min() > 0.99
 
@@ -110,7 +110,7 @@ def test_a_failed_export_only_costs_speed(tmp_path, monkeypatch):
     monkeypatch.setenv("OTFCBM_CACHE", str(tmp_path))
     monkeypatch.setattr(torch.onnx, "export", None)
     encoder = dino.Dino(FINDER)
-    encoder.network.settle()
+    encoder.settle()
     assert encoder(np.zeros((1, 28, 28, 3), np.uint8)).tokens.shape == (1, 4, 384)
 
 

@@ -15,8 +15,8 @@ from otfcbm.analysis.fixes import fixed_model
 from otfcbm.analysis.flow_path import flow_path
 from otfcbm.analysis.probe import probe
 from otfcbm.analysis.stability import disagreements, stability
+from otfcbm.base.paths import asset
 from otfcbm.data.boxes import grid_to_pixels
-from otfcbm.paths import asset
 from visualization.figures.decisions import concept_state
 
 # Places in the mallard example, as (x, y) fractions.

@@ -14,12 +14,12 @@ from safetensors.torch import load_file
 
 import otfcbm
 from otfcbm import InputError, storage
-from otfcbm.config import FORMAT_VERSION
+from otfcbm.base.paths import asset
 from otfcbm.data.readers import read_dataset
 from otfcbm.encoders.hub import fetch
 from otfcbm.encoders.sam import SAM2
 from otfcbm.method.network import Inputs
-from otfcbm.paths import asset
+from otfcbm.model.config import FORMAT_VERSION
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"

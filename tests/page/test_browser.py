@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 
 import otfcbm
+from otfcbm.base.paths import asset
 from otfcbm.data.readers import read_dataset
-from otfcbm.model import Model
-from otfcbm.paths import asset
-from otfcbm.training.pipeline import train
+from otfcbm.model.model import Model
+from otfcbm.workflows.train import train
 from tests.data.test_images import BAD_FILES, turned
 from tests.page.driver import PATIENCE
 from tests.training.test_commands import STORIES

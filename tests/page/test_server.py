@@ -15,9 +15,9 @@ from PIL import Image
 from otfcbm import InputError
 from otfcbm.analysis.export import summary
 from otfcbm.analysis.fixes import fixed_model
+from otfcbm.base.paths import asset
 from otfcbm.data.images import read_image
-from otfcbm.model import Model
-from otfcbm.paths import asset
+from otfcbm.model.model import Model
 from tests.data.test_images import saved
 from tests.page.driver import Caller
 from visualization.dashboard import visits as visits_module

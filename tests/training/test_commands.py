@@ -11,11 +11,11 @@ from typer.testing import CliRunner
 
 import otfcbm
 from otfcbm import InputError
+from otfcbm.base.paths import asset
 from otfcbm.cli.main import app
 from otfcbm.data.readers import read_dataset
 from otfcbm.encoders.finder import FINDER
-from otfcbm.paths import asset
-from otfcbm.training.cache import FeatureCache
+from otfcbm.features.cache import FeatureCache
 
 BRIEF = ["--set", f"image_encoder={FINDER}", "--set", "epochs=2", "--set", "min_steps=60"]
 STORIES = {

@@ -4,18 +4,19 @@ import numpy as np
 import pytest
 import torch
 
+from otfcbm.base.progress import untracked
+from otfcbm.base.settings import Settings
 from otfcbm.data.concept_files import with_concept_list
 from otfcbm.data.readers import read_dataset
 from otfcbm.encoders.finder import FINDER
+from otfcbm.encoders.loading import image_encoder
+from otfcbm.features.cache import CachedEncoder
+from otfcbm.features.concept_scores import Scores
+from otfcbm.features.crops import View, plain_view, swapped_view
+from otfcbm.features.locator import fit_locator
+from otfcbm.features.model_labels import image_margins
 from otfcbm.method.regions import find_regions
-from otfcbm.progress import untracked
-from otfcbm.settings import Settings
-from otfcbm.training.cache import cached_dino
-from otfcbm.training.labeller import Scores
-from otfcbm.training.labelling import image_margins
-from otfcbm.training.locator import fit_locator
-from otfcbm.training.pipeline import prepared
-from otfcbm.training.views import View, plain_view, swapped_view
+from otfcbm.workflows.train import prepared
 
 SETTINGS = Settings(image_encoder=FINDER)
 
@@ -57,7 +58,7 @@ def test_guessed_locations_hit_keypoints_that_they_never_saw(shared):
 
     views = [plain_view(record, 224, 15) for record in birds.records]
     pixels = np.stack([view.pixels for view in views])
-    patches = cached_dino(FINDER)(pixels)
+    patches = CachedEncoder(image_encoder(FINDER))(pixels)
     regions = find_regions(torch.from_numpy(pixels), patches.tokens, patches.attention, 16, 1.5)
     chosen = regions.labels[..., None] == locator(patches.tokens, regions).argmax(1, keepdim=True)
     keypoints = torch.tensor(np.stack([view.parts for view in views])).flatten(1, 2)

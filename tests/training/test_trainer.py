@@ -10,15 +10,15 @@ from sklearn.feature_selection import mutual_info_classif
 from sklearn.metrics import roc_auc_score
 
 from otfcbm import InputError
-from otfcbm.evaluation.ablation import STUDIES
+from otfcbm.base.paths import asset
+from otfcbm.base.settings import Settings, read_settings
 from otfcbm.evaluation.information import class_information, inter_concept_leakage, task_leakage
 from otfcbm.evaluation.metrics import class_report, concept_aurocs, measure
 from otfcbm.evaluation.predictions import Predictions, predict
 from otfcbm.method.kan import KanHead
-from otfcbm.paths import asset
-from otfcbm.settings import Settings, read_settings
 from otfcbm.training.calibration import fit_temperature
 from otfcbm.training.trainer import fit
+from otfcbm.workflows.ablation import STUDIES
 from tests.synthetic import EMBEDDINGS, SETTINGS, synthetic_examples
 
 BRIEF = SETTINGS.changed({"min_steps": 8, "cost_epochs": 2})

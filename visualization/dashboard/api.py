@@ -5,8 +5,8 @@ from typing import Any
 import gradio as gr
 
 from otfcbm.analysis.export import summary
-from otfcbm.errors import InputError
-from otfcbm.names import Lookup
+from otfcbm.base.errors import InputError
+from otfcbm.data.names import Lookup
 from visualization.dashboard.house import House
 
 QUEUE_LENGTH = 16

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from otfcbm.errors import InputError
+from otfcbm.base.errors import InputError
 from visualization.dashboard.registry import ACTIONS, DOWNLOADS, PANELS, UPLOADS, Context, draw
 from visualization.dashboard.visit import Visit
 from visualization.dashboard.visits import Visits

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from otfcbm.data.backgrounds import Fill
-from otfcbm.model import MAX_TEXT_LENGTH
+from otfcbm.model.model import MAX_TEXT_LENGTH
 
 Phrase = Annotated[str, Field(max_length=200)]
 

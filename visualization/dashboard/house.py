@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.readers import read_dataset
 from otfcbm.encoders.finder import FINDER
 from otfcbm.encoders.hub import fetch
 from otfcbm.encoders.sam import Sam, shared_sam
-from otfcbm.errors import InputError
-from otfcbm.model import Model
-from otfcbm.model_folder import bundled_models
-from otfcbm.storage import load_model
+from otfcbm.model.folder import bundled_models
+from otfcbm.model.model import Model
+from otfcbm.model.storage import load_model
 from visualization.dashboard.options import Options
 from visualization.dashboard.sources import Example, bundled_examples, folder_examples
 from visualization.dashboard.work import Memo, Workshop

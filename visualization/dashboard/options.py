@@ -4,7 +4,7 @@ import ipaddress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from otfcbm.errors import InputError
+from otfcbm.base.errors import InputError
 
 
 @dataclass(frozen=True)

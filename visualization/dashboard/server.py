@@ -18,10 +18,10 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import FileResponse
 from starlette.routing import Route
 
+from otfcbm.base.errors import InputError
+from otfcbm.base.paths import asset
 from otfcbm.data.archives import MAX_ZIP_BYTES
 from otfcbm.data.images import MAX_BYTES
-from otfcbm.errors import InputError
-from otfcbm.paths import asset
 from visualization.dashboard.channel import Channel
 from visualization.dashboard.guard import Guard
 from visualization.dashboard.house import House

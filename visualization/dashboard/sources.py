@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
+from otfcbm.base.paths import asset
 from otfcbm.data.folders import image_files
 from otfcbm.data.images import read_image
-from otfcbm.errors import InputError
-from otfcbm.paths import asset
 from visualization.figures.overlays import data_uri, scaled
 
 MAX_EXAMPLES = 24

@@ -8,11 +8,11 @@ import tempfile
 import threading
 from pathlib import Path
 
+from otfcbm.base.errors import InputError
+from otfcbm.base.paths import cache_folder
 from otfcbm.data.archives import unpack_images
-from otfcbm.errors import InputError
-from otfcbm.model import Model
-from otfcbm.paths import cache_folder
-from otfcbm.storage import load_model
+from otfcbm.model.model import Model
+from otfcbm.model.storage import load_model
 from visualization.dashboard import training_worker
 from visualization.dashboard.house import House
 from visualization.dashboard.training_worker import FAILURE, PROGRESS

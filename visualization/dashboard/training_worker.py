@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from otfcbm.errors import InputError
-from otfcbm.progress import reporting
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import reporting
 
 PROGRESS, FAILURE = "progress: ", "failure: "
 
@@ -15,7 +15,7 @@ def main(data: str, concepts: str, out: str) -> None:
         os.nice(10)  # The page comes first.
     from otfcbm.data.concept_files import with_concept_file
     from otfcbm.data.folders import read_class_folders
-    from otfcbm.training.pipeline import train
+    from otfcbm.workflows.train import train
 
     try:
         dataset = read_class_folders(Path(data))

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from otfcbm.analysis.export import leading_concepts
+from otfcbm.base.errors import InputError
 from otfcbm.data.backgrounds import Fill, swap_background
 from otfcbm.data.boxes import WHOLE, Box
 from otfcbm.encoders.cutout import Click, Cutout
 from otfcbm.encoders.finder import find_subject
-from otfcbm.errors import InputError
-from otfcbm.explanation import Explanation
-from otfcbm.layout import Plan
-from otfcbm.model import Model
+from otfcbm.model.explanation import Explanation
+from otfcbm.model.model import Model
+from otfcbm.model.spatial import Plan
 from visualization.dashboard.choices import Choices
 from visualization.dashboard.house import House
 from visualization.dashboard.sources import Example, Source

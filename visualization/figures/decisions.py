@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from otfcbm.config import Report
 from otfcbm.data.records import PRESENT
-from otfcbm.explanation import Explanation
+from otfcbm.model.config import Report
+from otfcbm.model.explanation import Explanation
 from visualization.figures.palette import CLASS_COLOURS, EDITED, NEUTRAL, OPPOSES, SUPPORTS
 from visualization.figures.plotting import Figure, axis, figure, literal, named_axis, numbers
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from otfcbm.analysis.flow_path import FlowPath
-from otfcbm.explanation import Explanation
-from otfcbm.layout import Plan
 from otfcbm.method.cost import BASIS_NAMES
+from otfcbm.model.explanation import Explanation
+from otfcbm.model.spatial import Plan
 from visualization.figures.palette import HEAT_STOPS, NEUTRAL, OPPOSES, SUPPORTS, region_colour
 from visualization.figures.plotting import Figure, axis, figure, literal, named_axis, numbers
 

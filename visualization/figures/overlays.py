@@ -18,7 +18,7 @@ from otfcbm.data.boxes import (
     pixel_bounds,
     to_window,
 )
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 from visualization.figures.palette import HEAT_TABLE, region_rgb
 
 ZOOM_MARGIN = 0.12

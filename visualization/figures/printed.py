@@ -12,8 +12,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from otfcbm.analysis.export import varied_concepts
-from otfcbm.config import Report
-from otfcbm.explanation import Explanation
+from otfcbm.model.config import Report
+from otfcbm.model.explanation import Explanation
 from visualization.figures.decisions import margin_steps
 from visualization.figures.overlays import Frame
 from visualization.figures.palette import HEAT_STOPS, NEUTRAL, OPPOSES, SUPPORTS

@@ -4,7 +4,7 @@ import base64
 
 import numpy as np
 
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 from visualization.figures.overlays import data_uri, scaled
 from visualization.figures.printed import explanation_figure, figure_bytes
 from visualization.figures.templates import render_template

@@ -4,8 +4,8 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from otfcbm.base.paths import asset
 from otfcbm.data.records import PRESENT
-from otfcbm.paths import asset
 from visualization.figures.palette import HEAT_STOPS, region_colour
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from otfcbm.analysis.export import varied_concepts
 from otfcbm.analysis.flow_path import flow_path
 from otfcbm.analysis.probe import probe
-from otfcbm.errors import InputError
-from otfcbm.explanation import Explanation
-from otfcbm.model import Model
+from otfcbm.base.errors import InputError
+from otfcbm.model.explanation import Explanation
+from otfcbm.model.model import Model
 from visualization.dashboard.registry import Context, panel, provider
 from visualization.dashboard.visit import Visit
 from visualization.figures.matrices import flow_figure, region_matrix, strongest_concepts

@@ -5,10 +5,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import WHOLE, Box, from_window, grown, pixel_bounds, to_window
 from otfcbm.encoders.cutout import CONTEXT, Click
-from otfcbm.errors import InputError
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 from visualization.dashboard.registry import Context, action, panel, provider, upload
 from visualization.dashboard.sources import Source
 from visualization.dashboard.views.header import decoded

@@ -5,7 +5,7 @@ import numpy as np
 from otfcbm.analysis.deletion import blank_region, random_region, switch_off
 from otfcbm.analysis.stability import Stability, disagreements, stability
 from otfcbm.data.records import PRESENT
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 from visualization.dashboard.registry import Context, panel, provider
 from visualization.dashboard.visit import Mask, Visit
 

@@ -4,8 +4,8 @@ import textwrap
 
 import numpy as np
 
-from otfcbm.explanation import Explanation
-from otfcbm.model import Model
+from otfcbm.model.explanation import Explanation
+from otfcbm.model.model import Model
 from visualization.dashboard.registry import Context, action, panel
 from visualization.dashboard.visit import Visit
 from visualization.figures.overlays import Frame, data_uri, scaled

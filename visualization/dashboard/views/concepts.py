@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from otfcbm.config import Reliability
 from otfcbm.data.text import folded
-from otfcbm.explanation import Explanation
+from otfcbm.model.config import Reliability
+from otfcbm.model.explanation import Explanation
 from visualization.dashboard.registry import Context, action, panel, provider
 from visualization.dashboard.visit import Visit
 from visualization.figures.templates import percent

@@ -1,6 +1,6 @@
 """Response curves: what the chosen concept adds to each leading class, at every activation."""
 
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 from visualization.dashboard.registry import Context, panel
 from visualization.figures.decisions import response_curves
 

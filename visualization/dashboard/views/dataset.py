@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from otfcbm.analysis.fixes import fixed_model
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import reporting
 from otfcbm.data.boxes import WHOLE
 from otfcbm.data.images import read_image
 from otfcbm.data.records import Record
-from otfcbm.errors import InputError
-from otfcbm.model import Model
-from otfcbm.progress import reporting
-from otfcbm.storage import save_model
+from otfcbm.model.model import Model
+from otfcbm.model.storage import save_model
 from visualization.dashboard.house import House
 from visualization.dashboard.registry import Context, action, download, panel, provider
 from visualization.dashboard.sources import Source

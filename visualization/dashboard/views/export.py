@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from otfcbm.analysis.export import concepts_csv, edits_json, read_edits, summary
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 from visualization.dashboard.registry import DOWNLOADS, Context, panel, upload
 from visualization.dashboard.visit import Visit
 

@@ -3,9 +3,9 @@
 import threading
 from typing import Any
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.images import read_image
-from otfcbm.errors import InputError
-from otfcbm.model import Model
+from otfcbm.model.model import Model
 from visualization.dashboard.house import House
 from visualization.dashboard.registry import Context, action, panel, upload
 from visualization.dashboard.sources import Source

@@ -1,6 +1,6 @@
 """Model: the card's figures and curves."""
 
-from otfcbm.model import Model
+from otfcbm.model.model import Model
 from visualization.dashboard.registry import Context, panel
 from visualization.figures.decisions import calibration_curve, intervention_curve
 

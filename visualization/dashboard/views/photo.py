@@ -6,9 +6,9 @@ import numpy as np
 
 from otfcbm.analysis.deletion import checked_region
 from otfcbm.data.boxes import Box, checked_box, clipped, crop, from_window
-from otfcbm.explanation import Explanation
-from otfcbm.layout import Plan
-from otfcbm.model import Model
+from otfcbm.model.explanation import Explanation
+from otfcbm.model.model import Model
+from otfcbm.model.spatial import Plan
 from visualization.dashboard.registry import Context, action, panel, provider
 from visualization.dashboard.sources import Source
 from visualization.dashboard.visit import FRAME_SIDE, Mask, Visit

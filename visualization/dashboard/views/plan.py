@@ -2,8 +2,8 @@
 
 import gradio as gr
 
-from otfcbm.explanation import Explanation
-from otfcbm.layout import Plan
+from otfcbm.model.explanation import Explanation
+from otfcbm.model.spatial import Plan
 from visualization.dashboard.registry import Context, action, panel, provider
 from visualization.dashboard.views.concepts import pick_concept
 from visualization.dashboard.views.photo import pick_region

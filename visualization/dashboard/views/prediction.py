@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from otfcbm.explanation import Explanation
-from otfcbm.model import Model
+from otfcbm.model.explanation import Explanation
+from otfcbm.model.model import Model
 from visualization.dashboard.registry import Context, action, panel
 from visualization.dashboard.views.concepts import TOP_CLASSES
 from visualization.dashboard.visit import Visit

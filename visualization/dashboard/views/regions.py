@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from otfcbm.explanation import Explanation
+from otfcbm.model.explanation import Explanation
 from visualization.dashboard.registry import Context, panel
 from visualization.dashboard.views.photo import concepts_in
 from visualization.figures.overlays import Frame, data_uri

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
+from otfcbm.base.errors import InputError
 from otfcbm.data import archives
-from otfcbm.errors import InputError
-from otfcbm.model import Model
+from otfcbm.model.model import Model
 from visualization.dashboard.registry import Context, action, download, panel, provider, upload
 from visualization.dashboard.training_job import TrainingJob
 from visualization.dashboard.views.dataset import zipped

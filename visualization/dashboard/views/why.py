@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from otfcbm.errors import InputError
-from otfcbm.explanation import Explanation
+from otfcbm.base.errors import InputError
+from otfcbm.model.explanation import Explanation
 from visualization.dashboard.registry import Context, action, panel
 from visualization.dashboard.visit import Visit
 from visualization.figures.decisions import concept_state, waterfall

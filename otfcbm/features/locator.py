@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, normalize, one_hot
 
+from otfcbm.base.progress import Track, chunks
+from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset
+from otfcbm.encoders.loading import image_encoder
+from otfcbm.features.cache import CachedEncoder, cached_pictures
+from otfcbm.features.concept_scores import records_to_label
+from otfcbm.features.crops import plain_view
+from otfcbm.features.prompts import Prompts
 from otfcbm.method.regions import Regions, region_means
-from otfcbm.progress import Track, chunks
-from otfcbm.settings import Settings
-from otfcbm.training.cache import cached_dino, cached_pictures
-from otfcbm.training.labeller import records_to_label
-from otfcbm.training.prompts import Prompts
-from otfcbm.training.views import plain_view
 
 RIDGE = 100.0
 RIVALRY = 0.4
@@ -45,7 +46,10 @@ def fit_locator(dataset: Dataset, settings: Settings, track: Track) -> Locator |
     consistent in a sample of them, and then serves every image.
     """
     assert dataset.concepts is not None
-    dino, pictures = cached_dino(settings.image_encoder), cached_pictures(settings.text_encoder)
+    dino, pictures = (
+        CachedEncoder(image_encoder(settings.image_encoder)),
+        cached_pictures(settings.text_encoder),
+    )
     records = [dataset.records[index] for index in records_to_label(dataset, settings)]
     gram = moments = torch.zeros(())
     for part in track(chunks(records, 8), "Locating concepts"):

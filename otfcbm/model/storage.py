@@ -11,14 +11,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import nn
 
-from otfcbm.card import model_card
-from otfcbm.config import Config
-from otfcbm.errors import InputError
-from otfcbm.files import atomic_file
+from otfcbm.base.errors import InputError
+from otfcbm.base.files import atomic_file
 from otfcbm.method.network import Network
 from otfcbm.method.statistics import Statistics
-from otfcbm.model import Model
-from otfcbm.model_folder import CARD, CONFIG, WEIGHTS, damaged, locate_model, read_config
+from otfcbm.model.card import model_card
+from otfcbm.model.config import Config
+from otfcbm.model.folder import CARD, CONFIG, WEIGHTS, damaged, locate_model, read_config
+from otfcbm.model.model import Model
 
 
 def load_model(source: str | os.PathLike[str] = "birds") -> Model:

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from otfcbm.settings import Architecture
+from otfcbm.base.settings import Architecture
 
 FORMAT_VERSION = 1
 

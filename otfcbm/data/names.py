@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Sequence
 from numbers import Integral
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.text import folded
-from otfcbm.errors import InputError
 
 Key = str | int
 

@@ -7,18 +7,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from otfcbm.base.progress import Track, chunks, untracked
+from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset
-from otfcbm.encoders.dino import Patches
+from otfcbm.encoders.image import Patches
+from otfcbm.encoders.loading import image_encoder
 from otfcbm.encoders.sentence import shared_sentence_encoder
+from otfcbm.features.cache import CachedEncoder, cached_texts
+from otfcbm.features.crops import View, occluded_view, plain_view, swapped_view
+from otfcbm.features.examples import Examples
+from otfcbm.features.locator import fit_locator
+from otfcbm.features.table import Rows, Table
 from otfcbm.method.regions import find_regions
 from otfcbm.method.subject import saliency
-from otfcbm.progress import Track, chunks, untracked
-from otfcbm.settings import Settings
-from otfcbm.training.cache import cached_dino, cached_texts
-from otfcbm.training.locator import fit_locator
-from otfcbm.training.table import Rows, Table
-from otfcbm.training.targets import Examples
-from otfcbm.training.views import View, occluded_view, plain_view, swapped_view
 
 CHUNK = 8
 
@@ -46,7 +47,7 @@ class _Encoder:
             fit_locator(dataset, settings, track) if guess and settings.has_regions else None
         )
         if dataset.has_images:
-            self.dino = cached_dino(settings.image_encoder)
+            self.dino = CachedEncoder(image_encoder(settings.image_encoder))
         if dataset.has_text:
             self.sentences = cached_texts(settings.sentence_encoder, shared_sentence_encoder)
 

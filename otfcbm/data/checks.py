@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import Track
 from otfcbm.data.images import read_image
 from otfcbm.data.records import PRESENT, Dataset
 from otfcbm.data.text import folded
-from otfcbm.errors import InputError
-from otfcbm.progress import Track
 
 MIN_EXAMPLES = 4
 

@@ -8,24 +8,24 @@ import pandas as pd
 from accelerate import Accelerator
 from torch import Tensor
 
-from otfcbm.config import Config
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import Track, untracked
+from otfcbm.base.settings import Architecture, Settings
+from otfcbm.data.checks import check_classes, concept_notes, without_unreadable
 from otfcbm.data.records import Dataset
 from otfcbm.encoders.hub import fetch, fingerprint
 from otfcbm.encoders.siglip import PhraseEncoder
-from otfcbm.errors import InputError
 from otfcbm.evaluation.predictions import predict
 from otfcbm.evaluation.report import report_on
-from otfcbm.model import Model
-from otfcbm.progress import Track, untracked
-from otfcbm.settings import Architecture, Settings
-from otfcbm.storage import check_vacant, load_model, save_model
-from otfcbm.training.cache import cached_texts
+from otfcbm.features.cache import cached_texts
+from otfcbm.features.encoding import encode_dataset
+from otfcbm.features.examples import Examples
+from otfcbm.features.model_labels import with_model_labels
+from otfcbm.model.config import Config
+from otfcbm.model.model import Model
+from otfcbm.model.storage import check_vacant, load_model, save_model
 from otfcbm.training.calibration import calibrate
-from otfcbm.training.checks import check_classes, concept_notes, without_unreadable
-from otfcbm.training.encoding import encode_dataset
 from otfcbm.training.fine_tuning import fine_tune
-from otfcbm.training.labelling import with_model_labels
-from otfcbm.training.targets import Examples
 from otfcbm.training.trainer import LOG_FILE, fit
 
 DEFAULT_COST = "birds"

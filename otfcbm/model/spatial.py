@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import Box
 from otfcbm.encoders.finder import Subject
-from otfcbm.errors import InputError
 from otfcbm.method.network import Grounding
 from otfcbm.method.transport import suppressed_transport
 
@@ -33,7 +33,7 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Spatial:
     grounding: Grounding
     box: Box
     subject: Subject | None  # what the box was taken from, if it was not given

@@ -7,18 +7,18 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from otfcbm.config import Metric
+from otfcbm.base.progress import Track, chunks
+from otfcbm.base.settings import Settings
 from otfcbm.data.records import PRESENT
 from otfcbm.evaluation.intervals import mean, proportion
 from otfcbm.evaluation.metrics import concept_aurocs
 from otfcbm.evaluation.predictions import predict
+from otfcbm.features.examples import Examples
 from otfcbm.method.kan import KanHead
 from otfcbm.method.readout import Readout
-from otfcbm.progress import Track, chunks
-from otfcbm.settings import Settings
-from otfcbm.training.pipeline import concept_embeddings
-from otfcbm.training.targets import Examples
+from otfcbm.model.config import Metric
 from otfcbm.training.trainer import fit
+from otfcbm.workflows.train import concept_embeddings
 
 LEFT_OUT_EVERY = 5
 PROBE_STRENGTHS = (0.01, 0.1, 1.0)

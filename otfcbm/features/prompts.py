@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from otfcbm.base.settings import Settings
 from otfcbm.data.concept_files import general_concepts
 from otfcbm.encoders.siglip import PhraseEncoder
-from otfcbm.settings import Settings
-from otfcbm.training.cache import cached_texts
+from otfcbm.features.cache import cached_texts
 
 REFERENCE_EVERY = 6
 SIBLING_CONTRAST = 0.5

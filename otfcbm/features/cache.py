@@ -11,11 +11,11 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from otfcbm.encoders.dino import Patches, shared_dino
+from otfcbm.base.files import atomic_file
+from otfcbm.base.paths import cache_folder
 from otfcbm.encoders.hub import fetch, fingerprint
+from otfcbm.encoders.image import ImageEncoder, Patches
 from otfcbm.encoders.siglip_vision import PictureEncoder
-from otfcbm.files import atomic_file
-from otfcbm.paths import cache_folder
 
 Features = dict[str, Tensor]
 Input = TypeVar("Input", str, np.ndarray)
@@ -50,14 +50,20 @@ class FeatureCache(Generic[Input]):
         return self.folder / f"{hashlib.sha256(content).hexdigest()[:32]}.safetensors"
 
 
-def cached_dino(model_id: str) -> Callable[[np.ndarray], Patches]:
-    def encode(images: list[np.ndarray]) -> Features:
-        dino = shared_dino(model_id)
-        dino.network.settle()
-        return vars(dino(np.stack(images)))
+class CachedEncoder:
+    """An image encoder that only runs on images that it has not seen before."""
 
-    cache = FeatureCache(f"dino-{fingerprint(fetch(model_id))}", encode)
-    return lambda images: Patches(**cache(images))
+    def __init__(self, encoder: ImageEncoder) -> None:
+        self.key, self.load, self.settle = encoder.key, encoder.load, encoder.settle
+
+        def encode(images: list[np.ndarray]) -> Features:
+            encoder.settle()
+            return vars(encoder(np.stack(images)))
+
+        self._cache = FeatureCache(encoder.key, encode)
+
+    def __call__(self, images: np.ndarray) -> Patches:
+        return Patches(**self._cache(images))
 
 
 def cached_texts(

@@ -2,7 +2,7 @@
 
 import re
 
-from otfcbm.config import Config
+from otfcbm.model.config import Config
 
 MAX_NOTES = 40
 

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from otfcbm.base.progress import Track, chunks
+from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset, Record
 from otfcbm.encoders.sentence import shared_sentence_encoder
-from otfcbm.progress import Track, chunks
-from otfcbm.settings import Settings
-from otfcbm.training.cache import cached_pictures, cached_texts
-from otfcbm.training.prompts import Prompts
-from otfcbm.training.views import plain_view
+from otfcbm.features.cache import cached_pictures, cached_texts
+from otfcbm.features.crops import plain_view
+from otfcbm.features.prompts import Prompts
 
 BEST_PATCHES = 8
 PATCH_WEIGHT = 0.7

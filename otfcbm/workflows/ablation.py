@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from otfcbm.config import Metric
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import Track, untracked
+from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset
-from otfcbm.errors import InputError
 from otfcbm.evaluation.metrics import measure
 from otfcbm.evaluation.predictions import predict
-from otfcbm.evaluation.retraining import black_box_top1
-from otfcbm.progress import Track, untracked
-from otfcbm.settings import Settings
-from otfcbm.training.encoding import encode_dataset
-from otfcbm.training.labelling import with_model_labels
-from otfcbm.training.pipeline import prepared, suited, train_on
-from otfcbm.training.targets import Examples
+from otfcbm.features.encoding import encode_dataset
+from otfcbm.features.examples import Examples
+from otfcbm.features.model_labels import with_model_labels
+from otfcbm.model.config import Metric
+from otfcbm.workflows.retraining import black_box_top1
+from otfcbm.workflows.train import prepared, suited, train_on
 
 Changes = dict[str, Any]
 BLACK_BOX = "Black box (linear probe)"

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import Track
+from otfcbm.base.settings import Settings
 from otfcbm.data.concept_files import GENERAL_VOCABULARY, with_concept_file
 from otfcbm.data.records import PRESENT, Dataset
-from otfcbm.errors import InputError
-from otfcbm.progress import Track
-from otfcbm.settings import Settings
-from otfcbm.training.labeller import Scores, records_to_label, score_images, score_texts
+from otfcbm.features.concept_scores import Scores, records_to_label, score_images, score_texts
 
 CLASS_WEIGHT = 0.6
 SHARE_OF_BEST_CLASS = 0.4

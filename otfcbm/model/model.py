@@ -11,22 +11,24 @@ from typing import Any
 import numpy as np
 import torch
 
-from otfcbm.config import Config
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import WHOLE, Box, checked_box, crop
 from otfcbm.data.images import ImageSource, read_image
+from otfcbm.data.names import Key, Lookup
 from otfcbm.encoders.cutout import Click, Cutout
-from otfcbm.encoders.dino import PATCH_SIZE, Patches, shared_dino
+from otfcbm.encoders.dino import PATCH_SIZE
 from otfcbm.encoders.finder import Subject, box_of, find_subject
 from otfcbm.encoders.hub import fetch, fingerprint
+from otfcbm.encoders.image import ImageEncoder
+from otfcbm.encoders.loading import image_encoder
 from otfcbm.encoders.sam import shared_sam
 from otfcbm.encoders.sentence import shared_sentence_encoder
-from otfcbm.errors import InputError
-from otfcbm.explanation import Explanation
-from otfcbm.layout import Layout, frozen
 from otfcbm.method.network import Inputs, Network
 from otfcbm.method.regions import find_regions
 from otfcbm.method.statistics import Statistics
-from otfcbm.names import Key, Lookup
+from otfcbm.model.config import Config
+from otfcbm.model.explanation import Explanation
+from otfcbm.model.spatial import Spatial, frozen
 
 MAX_TEXT_LENGTH = 100_000
 
@@ -102,7 +104,7 @@ class Model:
             return []
         inputs, labels = self._encode(batch, seed)
         network, found = self.network, self.network.detect(inputs)
-        layouts: list[Layout | None] = [None] * len(batch)
+        layouts: list[Spatial | None] = [None] * len(batch)
         if network.grounding is not None:
             assert found.x is not None and labels is not None and inputs.background is not None
             evidence = network.readout.squash(network.readout.region_logits(found.scores))
@@ -110,7 +112,7 @@ class Model:
             condition = network.condition(inputs.summary)
             for i, one in enumerate(batch):
                 regions, background, alignment, heat = (frozen(array[i]) for array in arrays)
-                layouts[i] = Layout(
+                layouts[i] = Spatial(
                     network.grounding,
                     one.box,
                     one.subject,
@@ -176,8 +178,8 @@ class Model:
         return [i for i, group in enumerate(groups) if i == index or group == groups[index] != ""]
 
     @cached_property
-    def encode_pixels(self) -> Callable[[np.ndarray], Patches]:
-        return shared_dino(self.verified("image_encoder"))
+    def encode_pixels(self) -> ImageEncoder:
+        return image_encoder(self.verified("image_encoder"))
 
     @cached_property
     def _encode_texts(self) -> Callable[[Sequence[str]], torch.Tensor]:
@@ -197,7 +199,7 @@ class Model:
         """None for a blank photo, and for a model that reads whole photos."""
         if not self.config.finds_subject:
             return None
-        _ = self.encode_pixels  # Loaded first, or it would wait for the finder's one-off export.
+        self.encode_pixels.load()  # First, or it would wait for the finder's one-off export.
         return find_subject(photo)
 
     def _encode(self, batch: Sequence[Prepared], seed: int) -> tuple[Inputs, torch.Tensor | None]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from otfcbm.config import FORMAT_VERSION, Config
+from otfcbm.base.errors import InputError
+from otfcbm.base.paths import asset
 from otfcbm.encoders.hub import fetch
-from otfcbm.errors import InputError
-from otfcbm.paths import asset
+from otfcbm.model.config import FORMAT_VERSION, Config
 
 WEIGHTS, CONFIG, CARD = "model.safetensors", "config.json", "README.md"
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from otfcbm.base.settings import Settings
 from otfcbm.data.records import PRESENT, Dataset, Record, Split, hold_out
+from otfcbm.features.table import Rows, Table
 from otfcbm.method.network import Inputs
-from otfcbm.settings import Settings
-from otfcbm.training.table import Rows, Table
 
 CLASSMATES = 4
 

@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import Box
-from otfcbm.errors import InputError
-from otfcbm.layout import Layout, Plan, frozen
+from otfcbm.data.names import Key
 from otfcbm.method.interventions import smallest_flip, value_of_checking
-from otfcbm.names import Key
+from otfcbm.model.spatial import Plan, Spatial, frozen
 
 if TYPE_CHECKING:
-    from otfcbm.model import Model
+    from otfcbm.model.model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +29,7 @@ class Explanation:
     model: Model
     image: np.ndarray | None  # the upright RGB photo, at its working size
     text: str | None
-    layout: Layout | None
+    layout: Spatial | None
     detected: np.ndarray  # [M], the model's own activations, before any edit
     unfamiliar: bool  # true when the input is unlike the training data
     edits: Mapping[int, float] = field(default_factory=lambda: MappingProxyType({}))
@@ -65,7 +65,7 @@ class Explanation:
         return self.layout.evidence if self.layout else None
 
     @property
-    def spatial(self) -> Layout:
+    def spatial(self) -> Spatial:
         if self.layout is None:
             raise InputError(f"The model '{self.model.name}' has no regions.")
         return self.layout

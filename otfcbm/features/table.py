@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from otfcbm.base.paths import cache_folder
 from otfcbm.method.network import Inputs
-from otfcbm.paths import cache_folder
 
 
 @dataclass(frozen=True)

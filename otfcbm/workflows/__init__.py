@@ -1,0 +1,1 @@
+"""Whole jobs, which join training and evaluation."""
