@@ -211,7 +211,7 @@ def test_checks_and_the_probe(tab):
     tab.press("Paint it grey")
     assert "Mallard" in tab.text("#panel-deletion")
     tab.press("Test stability")
-    assert "stayed Mallard in 11 of 11" in tab.text("#panel-steadiness")
+    assert "stayed Mallard in 11 of 11" in tab.text("#panel-stability")
     tab.view("Velocity alignment", VIEWS["Velocity alignment"])
     tab.page.get_by_label("A phrase to probe").fill("webbed feet")
     tab.page.keyboard.press("Enter")

@@ -24,7 +24,7 @@ from visualization.dashboard import visits as visits_module
 from visualization.dashboard import work
 from visualization.dashboard.options import Options
 from visualization.dashboard.server import running, sweep_uploads
-from visualization.dashboard.work import QUEUE_FULL, Workshop
+from visualization.dashboard.work import QUEUE_FULL, WorkQueue
 
 PELICAN, CROW = (asset("examples", f"{name}.png") for name in ("pelican", "crow"))
 
@@ -41,7 +41,7 @@ def test_the_endpoint_returns_pythons_numbers(server, birds):
             image=handle_file(PELICAN), model=str(asset("models", "birds")), api_name="/explain"
         )
 
-    uploads = server[1].house.scratch / "uploads"
+    uploads = server[1].resources.scratch / "uploads"
     assert list(uploads.rglob("pelican.png"))
     sweep_uploads(uploads, older_than=0)
     assert not list(uploads.rglob("pelican.png"))
@@ -118,7 +118,7 @@ def test_choosing_a_picture_keeps_the_background_replaced(server):
 
 def test_a_failure_is_tried_again_later(monkeypatch):
     monkeypatch.setattr(work, "RETRY_SECONDS", 0)
-    memo, outcomes, seen = work.Memo(Workshop(), size=1), [1, 0], []
+    memo, outcomes, seen = work.Memo(WorkQueue(), size=1), [1, 0], []
 
     def flaky():
         return 1 / outcomes.pop()
@@ -135,9 +135,9 @@ def test_a_failure_is_tried_again_later(monkeypatch):
 
 
 def test_a_full_queue_says_so_and_recovers(server, monkeypatch):
-    workshop, release = Workshop(workers=1, queue_length=0), threading.Event()
-    monkeypatch.setattr(server[1].house, "workshop", workshop)
-    workshop.submit(release.wait, 120)
+    queue, release = WorkQueue(workers=1, queue_length=0), threading.Event()
+    monkeypatch.setattr(server[1].resources, "queue", queue)
+    queue.submit(release.wait, 120)
     caller = Caller(server[1])
     caller.upload("pelican.png", PELICAN.read_bytes())
     assert caller.send()["panels"]["prediction"] == {"pending": QUEUE_FULL}
@@ -165,7 +165,7 @@ def test_a_thousand_uploads_leave_a_bounded_number_of_photos(server):
         photos.append(weakref.ref(caller.visit.source))
     gc.collect()
     assert sum(photo() is not None for photo in photos) <= visits_module.MAX_VISITS
-    assert not list(server[1].house.scratch.rglob("a.png"))
+    assert not list(server[1].resources.scratch.rglob("a.png"))
 
 
 @pytest.mark.parametrize(
@@ -205,7 +205,7 @@ def bystander():
 
 def test_the_server_opens_no_address_or_path_that_a_visitor_names(server, bystander):
     url, (address, requests) = server[0], bystander
-    for name in (address, str(PELICAN), f"{server[1].house.scratch}/uploads/../x"):
+    for name in (address, str(PELICAN), f"{server[1].resources.scratch}/uploads/../x"):
         file = {"path": name, "meta": {"_type": "gradio.FileData"}}
         for route in ("queue/join", "call/explain", "run/explain"):
             reply = httpx.post(f"{url}gradio_api/{route}", json={"data": [file], "fn_index": 1})
@@ -243,4 +243,4 @@ def test_a_login_guards_the_page_and_exit_deletes_uploads():
         caller = Caller(visits)
         caller.upload("a.zip", b"", "archive")
         assert "switched off" in caller.see()["notice"]
-    assert not Path(visits.house.scratch).exists()
+    assert not Path(visits.resources.scratch).exists()

@@ -7,13 +7,13 @@ import gradio as gr
 from otfcbm.analysis.export import summary
 from otfcbm.base.errors import InputError
 from otfcbm.data.names import Lookup
-from visualization.dashboard.house import House
+from visualization.dashboard.resources import Resources
 
 QUEUE_LENGTH = 16
 
 
-def add_endpoint(house: House) -> None:
-    names = [model.name for model in house.models]
+def add_endpoint(resources: Resources) -> None:
+    names = [model.name for model in resources.models]
     find_model = Lookup("model", names, names)
 
     def explain(
@@ -25,7 +25,7 @@ def add_endpoint(house: House) -> None:
     ) -> dict[str, Any]:
         """Explain an image, a text or both. Returns the numbers of the page's JSON export."""
         try:
-            chosen = house.models[find_model(model or 0)]
+            chosen = resources.models[find_model(model or 0)]
             path = None if image is None else gr.FileData.model_validate(image).path
             return summary(chosen.explain(path, text=text, box=box).edit(edits or {}), spatial=True)
         except InputError as error:

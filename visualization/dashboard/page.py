@@ -32,7 +32,7 @@ from visualization.dashboard.views import (
 
 
 def build_page(channel: Channel) -> gr.Blocks:
-    house = channel.visits.house
+    resources = channel.visits.resources
 
     def exchange(message: dict[str, Any]) -> JSONResponse:
         # A ready response skips FastAPI's walk over every number in every plot.
@@ -70,7 +70,7 @@ def build_page(channel: Channel) -> gr.Blocks:
             with gr.Tab("Why"):
                 _place(why.why)
             with _spatial_tab("Checks"), gr.Row():
-                for check in (checks.deletion, checks.steadiness, checks.dissent):
+                for check in (checks.deletion, checks.stability, checks.disagreement):
                     _column(check, 1)
             with gr.Tab("Dataset"):
                 _place(dataset.dataset, dataset.extremes, dataset.fix, compare.compare)
@@ -78,12 +78,12 @@ def build_page(channel: Channel) -> gr.Blocks:
                 _place(model.card)
             with gr.Tab("Export"):
                 _place(export.export)
-            if house.options.allows_training:
+            if resources.options.allows_training:
                 with gr.Tab("Train"):
                     _place(train.train)
 
         _follow_model(link, tabs, solver)
-        api.add_endpoint(house)
+        api.add_endpoint(resources)
     return page.queue(max_size=api.QUEUE_LENGTH, api_open=False)
 
 

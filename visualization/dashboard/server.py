@@ -24,9 +24,9 @@ from otfcbm.data.archives import MAX_ZIP_BYTES
 from otfcbm.data.images import MAX_BYTES
 from visualization.dashboard.channel import Channel
 from visualization.dashboard.guard import Guard
-from visualization.dashboard.house import House
 from visualization.dashboard.options import Options
 from visualization.dashboard.page import build_page
+from visualization.dashboard.resources import Resources
 from visualization.dashboard.visit import Visit
 from visualization.dashboard.visits import Visits
 from visualization.dashboard.work import Pending
@@ -52,15 +52,15 @@ def serve(options: Options, open_browser: bool) -> None:
 @contextlib.contextmanager
 def running(options: Options) -> Iterator[tuple[str, Visits]]:
     """A server's address and its visits. Leaving the block deletes everything uploaded."""
-    with contextlib.closing(House(options)) as house:
-        house.download_encoders()
-        uploads, earlier = house.scratch / "uploads", os.environ.get(UPLOAD_VARIABLE, "")
+    with contextlib.closing(Resources(options)) as resources:
+        resources.download_encoders()
+        uploads, earlier = resources.scratch / "uploads", os.environ.get(UPLOAD_VARIABLE, "")
         os.environ[UPLOAD_VARIABLE] = str(uploads)
-        visits = Visits(house)
+        visits = Visits(resources)
         page = build_page(Channel(visits))
         try:
             url = _launch(page, options, uploads)
-            threading.Thread(target=_keep_house, args=(visits, uploads), daemon=True).start()
+            threading.Thread(target=_warm_up_and_tidy, args=(visits, uploads), daemon=True).start()
             yield url, visits
         finally:
             visits.expire(idle_seconds=0)
@@ -115,16 +115,16 @@ def _launch(page: gr.Blocks, options: Options, uploads: Path) -> str:
     return str(url)
 
 
-def _keep_house(visits: Visits, uploads: Path) -> None:
+def _warm_up_and_tidy(visits: Visits, uploads: Path) -> None:
     """Explain the opening example and load SAM before anyone asks, then tidy up now and then."""
-    house = visits.house
+    resources = visits.resources
     try:
-        _ = Visit(house).original
+        _ = Visit(resources).original
     except Pending as pending:
         if pending.future is not None:
-            pending.future.add_done_callback(lambda _: house.preload_sam())
+            pending.future.add_done_callback(lambda _: resources.preload_sam())
     except InputError:
         pass  # A model that reads text has no opening example.
-    while not house.closing.wait(SWEEP_SECONDS):
+    while not resources.closing.wait(SWEEP_SECONDS):
         visits.expire()
         sweep_uploads(uploads)

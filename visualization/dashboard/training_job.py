@@ -14,25 +14,25 @@ from otfcbm.data.archives import unpack_images
 from otfcbm.model.model import Model
 from otfcbm.model.storage import load_model
 from visualization.dashboard import training_worker
-from visualization.dashboard.house import House
+from visualization.dashboard.resources import Resources
 from visualization.dashboard.training_worker import FAILURE, PROGRESS
 
 
 class TrainingJob:
-    def __init__(self, house: House, archive: bytes, concepts: str) -> None:
-        if not house.training_slot.acquire(blocking=False):
+    def __init__(self, resources: Resources, archive: bytes, concepts: str) -> None:
+        if not resources.training_slot.acquire(blocking=False):
             raise InputError("Another model is being trained. Try again when it has finished.")
         self.status, self.running = "Starting", True
         self.model: Model | None = None
-        self._folder = Path(tempfile.mkdtemp(dir=house.scratch))
+        self._folder = Path(tempfile.mkdtemp(dir=resources.scratch))
         self._inputs, self._out = self._folder / "inputs", self._folder / "my-model"
         try:
             self._process = self._start(archive, concepts)
         except BaseException:
             shutil.rmtree(self._folder)
-            house.training_slot.release()
+            resources.training_slot.release()
             raise
-        self._watcher = threading.Thread(target=self._watch, args=(house,), daemon=True)
+        self._watcher = threading.Thread(target=self._watch, args=(resources,), daemon=True)
         self._watcher.start()
 
     def cancel(self) -> None:
@@ -56,7 +56,7 @@ class TrainingJob:
             env=os.environ | {"OTFCBM_CACHE": str(cache), "PYTHONIOENCODING": "utf-8"},
         )
 
-    def _watch(self, house: House) -> None:
+    def _watch(self, resources: Resources) -> None:
         failure = "Training failed. The server's terminal has the details."
         try:
             with self._process as process:
@@ -74,5 +74,5 @@ class TrainingJob:
                 if self.model
                 else failure.strip()
             )
-            house.training_slot.release()
+            resources.training_slot.release()
             self.running = False

@@ -20,7 +20,7 @@ from otfcbm.model.explanation import Explanation
 from otfcbm.model.model import Model
 from otfcbm.model.spatial import Plan
 from visualization.dashboard.choices import Choices
-from visualization.dashboard.house import House
+from visualization.dashboard.resources import Resources
 from visualization.dashboard.sources import Example, Source
 from visualization.dashboard.training_job import TrainingJob
 from visualization.dashboard.work import Memo
@@ -37,10 +37,10 @@ class Mask:
 
 
 class Visit:
-    def __init__(self, house: House) -> None:
-        self.house, self.lock, self.last_seen = house, threading.Lock(), time.monotonic()
-        self.memo, self.choices = Memo(house.workshop, size=16), Choices()
-        self.models = tuple(house.models)
+    def __init__(self, resources: Resources) -> None:
+        self.resources, self.lock, self.last_seen = resources, threading.Lock(), time.monotonic()
+        self.memo, self.choices = Memo(resources.queue, size=16), Choices()
+        self.models = tuple(resources.models)
         self.model = self.models[0]
         self.notice, self.replaces_expired = "", False
         self.awaited: list[Future[Any] | None] = []
@@ -51,7 +51,7 @@ class Visit:
         self.removed: frozenset[int] = frozenset()
         self.sent: dict[str, tuple[str, tuple[Any, ...]]] = {}
         self._latest: dict[Callable[..., Any], tuple[tuple[Hashable, ...], Any]] = {}
-        self.open(next(iter(house.examples_for(self.model)), Source(None, "")))
+        self.open(next(iter(resources.examples_for(self.model)), Source(None, "")))
 
     def open(self, source: Source, box: Box | None = None) -> None:
         """Start on another input. Nothing that was said of the last one carries over."""
@@ -72,7 +72,7 @@ class Visit:
         self.model, self.removed = model, frozenset()
         self.choices.search, self.choices.overlay = "", "heatmap"
         self.choices.lambda_bg = self.choices.epsilon = self.choices.tau = None
-        fallback = next(iter(self.house.examples_for(model)), self.source)
+        fallback = next(iter(self.resources.examples_for(model)), self.source)
         self.open(self.source if self.source.photo is not None else fallback)
 
     def latest(self, function: Callable[..., T], *arguments: Hashable) -> T:
@@ -102,12 +102,12 @@ class Visit:
         if text is not None and not text.strip():
             raise InputError("This model reads text. Type some in the box and press Enter.")
         shared = isinstance(self.source, Example) and self.box is None and text is None
-        memo = self.house.example_memo if shared else self.memo
+        memo = self.resources.example_memo if shared else self.memo
         return memo.need("Explaining", _explain, self.model, self.source, text, self.box)
 
     @property
     def mask(self) -> Mask:
-        cutout = self.latest(_cutout_maker, self.house, self.original, self.box)
+        cutout = self.latest(_cutout_maker, self.resources, self.original, self.box)
         return self.memo.need("Finding the subject", _mask, cutout, self.clicks)
 
     @property
@@ -168,14 +168,14 @@ def _explain(model: Model, source: Source, text: str | None, box: Box | None) ->
     return model.explain(source.photo if model.config.reads_images else None, text=text, box=box)
 
 
-def _cutout_maker(house: House, e: Explanation, box: Box | None) -> Callable[[], Cutout]:
+def _cutout_maker(resources: Resources, e: Explanation, box: Box | None) -> Callable[[], Cutout]:
     """Loading SAM takes seconds, so it is left to the worker that wants the first mask."""
 
     @functools.cache
     def make() -> Cutout:
         assert e.image is not None
         subject = (e.layout and e.layout.subject) or find_subject(e.image, box or WHOLE)
-        return Cutout(house.sam(), e.image, subject)
+        return Cutout(resources.sam(), e.image, subject)
 
     return make
 

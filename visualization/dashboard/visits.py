@@ -4,7 +4,7 @@ import threading
 import time
 from collections import OrderedDict
 
-from visualization.dashboard.house import House
+from visualization.dashboard.resources import Resources
 from visualization.dashboard.visit import Visit
 
 MAX_VISITS = 24
@@ -12,8 +12,8 @@ IDLE_SECONDS = 3600
 
 
 class Visits:
-    def __init__(self, house: House) -> None:
-        self.house = house
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
         self._open: OrderedDict[str, Visit] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -21,7 +21,7 @@ class Visits:
         """The visit with this key, or a new one. A `returning` page has had one before."""
         with self._lock:
             if key not in self._open:
-                self._open[key] = Visit(self.house)
+                self._open[key] = Visit(self.resources)
                 self._open[key].replaces_expired = returning
             self._open.move_to_end(key)
             visit = self._open[key]

@@ -23,7 +23,7 @@ class Pending(Exception):  # noqa: N818 (it is no error)
         self.label, self.future = label, future
 
 
-class Workshop:
+class WorkQueue:
     def __init__(self, workers: int = WORKERS, queue_length: int = QUEUE_LENGTH) -> None:
         self._pool = ThreadPoolExecutor(workers)
         self._places = threading.Semaphore(workers + queue_length)
@@ -42,8 +42,8 @@ class Workshop:
 class Memo:
     """The latest few results. Arguments are the key, so they must be immutable."""
 
-    def __init__(self, workshop: Workshop, size: int) -> None:
-        self._workshop, self._size = workshop, size
+    def __init__(self, queue: WorkQueue, size: int) -> None:
+        self._queue, self._size = queue, size
         self._futures: OrderedDict[Hashable, Future[Any]] = OrderedDict()
         self._first_reported: WeakKeyDictionary[Future[Any], float] = WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -55,7 +55,7 @@ class Memo:
             if key in self._futures and self._failed_a_while_ago(self._futures[key]):
                 del self._futures[key]
             if key not in self._futures:
-                self._futures[key] = self._workshop.submit(function, *arguments)
+                self._futures[key] = self._queue.submit(function, *arguments)
                 if len(self._futures) > self._size:
                     self._futures.popitem(last=False)[1].cancel()
             self._futures.move_to_end(key)

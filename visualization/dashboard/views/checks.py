@@ -3,7 +3,8 @@
 import numpy as np
 
 from otfcbm.analysis.deletion import blank_region, random_region, switch_off
-from otfcbm.analysis.stability import Stability, disagreements, stability
+from otfcbm.analysis.stability import Stability, disagreements
+from otfcbm.analysis.stability import stability as measure_stability
 from otfcbm.data.records import PRESENT
 from otfcbm.model.explanation import Explanation
 from visualization.dashboard.registry import Context, panel, provider
@@ -44,12 +45,12 @@ def deletion(
 
 
 @panel
-def steadiness(original: Explanation, stress: Stability | None) -> Context:
+def stability(original: Explanation, stress: Stability | None) -> Context:
     return {"listed": LISTED}
 
 
 @panel
-def dissent(base: Explanation) -> Context:
+def disagreement(base: Explanation) -> Context:
     differing = disagreements(base)
     present = int((base.detected >= PRESENT).sum())
     return {"rows": differing[:LISTED], "count": len(differing), "present": present}
@@ -64,4 +65,4 @@ def _switched_off(e: Explanation, *regions: int) -> tuple[tuple[int, Explanation
 
 
 def _stability(e: Explanation, mask: Mask) -> Stability:
-    return stability(e, mask.pixels)
+    return measure_stability(e, mask.pixels)

@@ -18,8 +18,8 @@ from otfcbm.data.images import read_image
 from otfcbm.data.records import Record
 from otfcbm.model.model import Model
 from otfcbm.model.storage import save_model
-from visualization.dashboard.house import House
 from visualization.dashboard.registry import Context, action, download, panel, provider
+from visualization.dashboard.resources import Resources
 from visualization.dashboard.sources import Source
 from visualization.dashboard.visit import Visit
 from visualization.figures.overlays import data_uri, scaled
@@ -34,11 +34,11 @@ CONFUSIONS = 30
 
 @provider
 def surveyed(visit: Visit) -> "Survey | None":
-    house = visit.house
-    if house.dataset is None:
+    resources = visit.resources
+    if resources.dataset is None:
         return None
-    label = house.survey_progress or "Running the model over the data set"
-    return house.survey_memo.need(label, _survey, house, visit.model)
+    label = resources.survey_progress or "Running the model over the data set"
+    return resources.survey_memo.need(label, _survey, resources, visit.model)
 
 
 @panel
@@ -107,16 +107,16 @@ def zipped(model: Model, name: str) -> tuple[str, bytes]:
         return f"{name}.zip", Path(archive).read_bytes()
 
 
-def _survey(house: House, model: Model) -> "Survey":
+def _survey(resources: Resources, model: Model) -> "Survey":
     from otfcbm.evaluation.survey import survey
 
     def show(progress: str) -> None:
-        if house.closing.is_set():
+        if resources.closing.is_set():
             raise CancelledError
-        house.survey_progress = progress
+        resources.survey_progress = progress
 
-    assert house.dataset is not None
-    return survey(model, house.dataset, reporting(show))
+    assert resources.dataset is not None
+    return survey(model, resources.dataset, reporting(show))
 
 
 def _cards(found: "Survey", positions: Sequence[int]) -> list[tuple[int, str | None]]:

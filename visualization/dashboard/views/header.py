@@ -6,8 +6,8 @@ from typing import Any
 from otfcbm.base.errors import InputError
 from otfcbm.data.images import read_image
 from otfcbm.model.model import Model
-from visualization.dashboard.house import House
 from visualization.dashboard.registry import Context, action, panel, upload
+from visualization.dashboard.resources import Resources
 from visualization.dashboard.sources import Source
 from visualization.dashboard.visit import Visit
 
@@ -16,12 +16,12 @@ _decoding = threading.Semaphore(2)  # A photo at the size limit takes a gigabyte
 
 @panel
 def header(
-    house: House, models: tuple[Model, ...], model: Model, source: Source, replaced: bool
+    resources: Resources, models: tuple[Model, ...], model: Model, source: Source, replaced: bool
 ) -> Context:
     design = model.config.architecture
     solver = [design.lambda_bg, design.epsilon, design.tau]
     layout = {"model": models.index(model), "regions": model.has_regions, "solver": solver}
-    return {"examples": house.examples_for(model), "data": layout}
+    return {"examples": resources.examples_for(model), "data": layout}
 
 
 @panel
@@ -60,7 +60,7 @@ def pick_model(visit: Visit, index: int) -> None:
 @action
 def pick_example(visit: Visit, index: int) -> None:
     visit.notice = ""
-    visit.open(visit.house.examples_for(visit.model)[index])
+    visit.open(visit.resources.examples_for(visit.model)[index])
 
 
 @upload

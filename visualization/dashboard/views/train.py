@@ -22,7 +22,7 @@ def progress(visit: Visit) -> tuple[str, bool, Model | None] | None:
     if running:
         visit.awaited.append(None)
     elif job.model is not None and job.model not in visit.models:
-        visit.models = (*visit.house.models, job.model)
+        visit.models = (*visit.resources.models, job.model)
         if not visit.edits:  # Opening it would throw them away.
             visit.use(job.model)
         visit.awaited.append(None)  # Panels that were already drawn show the old model.
@@ -52,7 +52,7 @@ def start_training(visit: Visit) -> None:
     _check_allowed(visit)
     if visit.archive is None:
         raise InputError("Choose a zip of class folders first.")
-    job = TrainingJob(visit.house, visit.archive[1], visit.choices.typed_concepts)
+    job = TrainingJob(visit.resources, visit.archive[1], visit.choices.typed_concepts)
     visit.training, visit.notice = job, ""
 
 
@@ -71,9 +71,9 @@ def trained(visit: Visit) -> Callable[[], tuple[str, bytes]]:
 
 
 def _own_model(visit: Visit) -> Model | None:
-    return visit.models[-1] if len(visit.models) > len(visit.house.models) else None
+    return visit.models[-1] if len(visit.models) > len(visit.resources.models) else None
 
 
 def _check_allowed(visit: Visit) -> None:
-    if not visit.house.options.allows_training:
+    if not visit.resources.options.allows_training:
         raise InputError("Training is switched off on this server.")

@@ -17,10 +17,10 @@ from otfcbm.model.model import Model
 from otfcbm.model.storage import load_model
 from visualization.dashboard.options import Options
 from visualization.dashboard.sources import Example, bundled_examples, folder_examples
-from visualization.dashboard.work import Memo, Workshop
+from visualization.dashboard.work import Memo, WorkQueue
 
 
-class House:
+class Resources:
     def __init__(self, options: Options) -> None:
         self.options = options
         others = [name for name in bundled_models() if name not in options.models]
@@ -29,12 +29,12 @@ class House:
             folder_examples(options.examples) if options.examples else bundled_examples()
         )
         self.dataset = read_dataset(options.data) if options.data else None
-        self.workshop = Workshop()
-        self.example_memo = Memo(self.workshop, size=32)
+        self.queue = WorkQueue()
+        self.example_memo = Memo(self.queue, size=32)
         self.survey_progress = ""
         # A survey takes minutes, so it has a queue of its own and never holds up a photo.
-        self._slow_workshop = Workshop(workers=1, queue_length=4)
-        self.survey_memo = Memo(self._slow_workshop, size=4)
+        self._slow_queue = WorkQueue(workers=1, queue_length=4)
+        self.survey_memo = Memo(self._slow_queue, size=4)
         self.training_slot = threading.Lock()
         self.closing = threading.Event()
         self._scratch = tempfile.TemporaryDirectory(prefix="otfcbm-")
@@ -67,6 +67,6 @@ class House:
 
     def close(self) -> None:
         self.closing.set()
-        self.workshop.close()
-        self._slow_workshop.close()
+        self.queue.close()
+        self._slow_queue.close()
         self._scratch.cleanup()
