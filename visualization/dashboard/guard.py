@@ -7,17 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from starlette._utils import get_route_path
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-# Gradio's other routes serve files, fetch addresses or report on use. Nothing here needs them.
-API_ROUTES = re.compile(
-    r"/gradio_api/(component_server|upload|upload_progress|info|startup-events|app_id|login_check"
-    r"|user|token|cancel|reset|queue/\w+|(heartbeat|run|call)/[\w/-]+)/?"
+# All else is refused: Gradio's other routes serve files, fetch addresses or report on use.
+OPEN_ROUTES = re.compile(
+    r"(|/config|/login|/logout|/theme\.css|/favicon\.ico|/robots\.txt|/manifest\.json|/plotly\.js"
+    r"|/(assets|static|svelte)/.+"
+    r"|/gradio_api/(component_server|upload|upload_progress|info|startup-events|app_id|login_check"
+    r"|user|token|cancel|reset|queue/\w+|(heartbeat|run|call)/[\w/-]+))/?"
 )
-CLOSED_ROUTES = ("/monitoring", "/run-history", "/runs")
 FILE_ROUTES = ("/gradio_api/upload", "/gradio_api/component_server")
 MAX_JSON_BYTES = 2_000_000
 # The browser itself then refuses to contact any other host.
@@ -33,10 +35,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        request, path = Request(scope, receive), scope["path"]
-        if path.startswith(CLOSED_ROUTES) or (
-            path.startswith("/gradio_api") and not API_ROUTES.fullmatch(path)
-        ):
+        # The path as the router will read it, without any root path or mount point.
+        request, path = Request(scope, receive), get_route_path(scope)
+        if not OPEN_ROUTES.fullmatch(path):
             return await _refusal(403, "This server does not offer that.")(scope, receive, send)
 
         is_multipart = request.headers.get("content-type", "").startswith("multipart/form-data")
