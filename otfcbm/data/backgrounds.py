@@ -1,13 +1,14 @@
 """Putting a subject on another background."""
 
-from typing import Literal
+from numbers import Integral
+from typing import Literal, get_args
 
 import cv2
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
 from otfcbm.base.errors import InputError
-from otfcbm.data.images import ImageSource, read_image
+from otfcbm.data.images import ImageSource, check_size, read_image
 
 Fill = Literal["noise", "colour", "blur", "picture"]
 NOISE_CELLS = 320
@@ -15,7 +16,7 @@ BLUR_CELLS = 48
 
 
 def swap_background(
-    image: np.ndarray,
+    image: ImageSource,
     mask: np.ndarray,
     fill: Fill = "noise",
     *,
@@ -24,6 +25,11 @@ def swap_background(
     seed: int = 0,
 ) -> np.ndarray:
     """RGB bytes with everything outside the mask replaced. The subject's pixels do not change."""
+    image, mask = _pixels(image), _checked_mask(mask)
+    if not isinstance(fill, str) or fill not in get_args(Fill):
+        raise InputError(f"The background must be noise, colour, blur or picture, not {fill!r}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
     if mask.shape != image.shape[:2]:
         raise InputError(
             f"The mask is {mask.shape}, but the image is {image.shape[:2]}. Use `e.image`, whose "
@@ -36,17 +42,34 @@ def swap_background(
         backdrop = np.array(Image.new("RGB", size, parse_colour(colour)))
     elif fill == "blur":
         backdrop = _blurred(image, mask)
-    elif fill == "picture" and picture is not None:
+    elif picture is not None:
         backdrop = np.array(ImageOps.fit(Image.fromarray(read_image(picture)), size))
     else:
-        raise InputError("The background must be noise, colour, blur, or picture with a picture.")
+        raise InputError("A picture as the background needs `picture=`.")
     return cv2.copyTo(image, mask.astype(np.uint8), backdrop)
+
+
+def _pixels(image: ImageSource) -> np.ndarray:
+    """RGB bytes keep their size, so that a mask made for them fits."""
+    if isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,):
+        check_size(image.shape[1], image.shape[0], "The image")
+        return image
+    return read_image(image)
+
+
+def _checked_mask(mask: np.ndarray) -> np.ndarray:
+    if not isinstance(mask, np.ndarray) or mask.dtype.kind not in "biuf":
+        given = f"{mask.dtype} values" if isinstance(mask, np.ndarray) else type(mask).__name__
+        raise InputError(f"A mask is an array of bools, as `model.segment` gives, not {given}.")
+    if mask.dtype.kind == "f" and not np.isin(mask, (0, 1, 255)).all():
+        raise InputError("The mask has values between 0 and 1. Choose a threshold: mask > 0.5.")
+    return mask.astype(bool, copy=False)
 
 
 def parse_colour(colour: str) -> tuple[int, ...]:
     try:
         return ImageColor.getrgb(colour)[:3]
-    except ValueError as error:
+    except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"'{colour}' is not a colour. Write one like #3a7bd5.") from error
 
 

@@ -1,6 +1,6 @@
 """Boxes: (x0, y0, x1, y1) as fractions of an upright image."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 
 import cv2
 import numpy as np
@@ -14,8 +14,10 @@ WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
 def checked_box(box: Sequence[float]) -> Box:
     try:
+        if isinstance(box, str | bytes | Set | Mapping):
+            raise TypeError("These can be unpacked, but not into edges.")
         x0, y0, x1, y1 = (float(edge) for edge in box)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"A box is four numbers (x0, y0, x1, y1), not {box!r}.") from error
     if not all(0 <= edge <= 1 for edge in (x0, y0, x1, y1)):
         raise InputError(

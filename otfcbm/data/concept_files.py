@@ -1,6 +1,5 @@
 """A user's concepts: a list of words, a class-to-concepts JSON, or a table of labels."""
 
-import csv
 import json
 import re
 from collections import Counter
@@ -12,16 +11,22 @@ import numpy as np
 
 from otfcbm.base.errors import InputError
 from otfcbm.base.paths import asset
-from otfcbm.data.listing import IMAGE_HEADINGS, LABEL_HEADINGS
+from otfcbm.data.concept_columns import read_concept_columns
+from otfcbm.data.concept_limits import MAX_NAME_LENGTH, check_concepts
 from otfcbm.data.matching import ImageIndex
 from otfcbm.data.names import Lookup
 from otfcbm.data.records import Concepts, Dataset
-from otfcbm.data.tables import Row, Sheet, read_sheet
+from otfcbm.data.tables import (
+    IMAGE_HEADINGS,
+    LABEL_HEADINGS,
+    TABLE_SUFFIXES,
+    Row,
+    Sheet,
+    read_sheet,
+)
 from otfcbm.data.text import folded, read_text, readable
 
 GENERAL_VOCABULARY = asset("concepts", "general.txt")
-MAX_CONCEPTS = 10_000
-MAX_NAME_LENGTH = 200
 LIST_TITLES = ("concept", "concepts", "attribute", "attributes", "name")
 
 
@@ -31,11 +36,17 @@ def with_concept_file(dataset: Dataset, path: Path) -> Dataset:
     if path.suffix.lower() == ".json":
         return _with_json(bare, path)
     text = read_text(path)
-    if path.suffix.lower() in (".csv", ".tsv"):
+    if path.suffix.lower() in TABLE_SUFFIXES:
         if re.search(r"[,;\t|] *[^\s,;|]", re.sub(r'"[^"]*"', "x", text)):
             return _with_table(bare, read_sheet(path))
-        text = "\n".join(cells[0].rstrip(";\t") for cells in csv.reader(text.splitlines()) if cells)
+        text = "\n".join(map(_unquoted, text.splitlines()))
     return with_concept_list(bare, text, f"'{path.name}'")
+
+
+def _unquoted(line: str) -> str:
+    """The one cell of a list that a spreadsheet saved."""
+    cell = line.strip().rstrip(",;\t| ")
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'".*"', cell) else cell
 
 
 def with_concept_list(dataset: Dataset, text: str, source: str) -> Dataset:
@@ -57,7 +68,12 @@ def _listed(text: str, source: str) -> list[str]:
         key = re.sub(r"^([-*\N{BULLET}]|\d+[.)])\s+", "", line.strip()).rstrip(",; \t")
         if not key or key.startswith("#") or key.endswith(":"):
             continue
-        if len(key) > MAX_NAME_LENGTH or re.search(r"[\t;]|,.*,", key):
+        if len(key) > MAX_NAME_LENGTH:
+            raise InputError(
+                f"{source}, line {number}: this is over the limit of {MAX_NAME_LENGTH} characters. "
+                f"Put one concept on each line."
+            )
+        if re.search(r"[\t;]|,.*,", key):
             raise InputError(
                 f"{source}, line {number}: this looks like several concepts or a table. Put one "
                 f"concept on each line, or give a table of labels the ending .csv."
@@ -75,8 +91,7 @@ def _distinct(keys: Sequence[str]) -> dict[str, str]:
 
 
 def _concepts(keys: Sequence[str], source: str) -> Concepts:
-    if not 2 <= len(keys) <= MAX_CONCEPTS:
-        raise InputError(f"{source} has {len(keys)} concepts. Give 2 to {MAX_CONCEPTS:,}.")
+    check_concepts(keys, source)
     return Concepts.plain(keys, [readable(key) for key in keys])
 
 
@@ -86,38 +101,41 @@ def _with_json(dataset: Dataset, path: Path) -> Dataset:
         pairs = json.loads(read_text(path), object_pairs_hook=tuple)
     except json.JSONDecodeError as error:
         raise InputError(f"{source}, line {error.lineno}: {error.msg}.") from error
+    except RecursionError as error:
+        raise InputError(f"{source} is nested too deeply to be a list for each class.") from error
     if not isinstance(pairs, tuple) or not all(
         isinstance(keys, list) and all(isinstance(key, str) and key.strip() for key in keys)
         for _, keys in pairs
     ):
         raise InputError(f'{source} must give each class a list, as {{"cat": ["whiskers"]}}.')
     distinct = _distinct([key.strip() for _, keys in pairs for key in keys])
+    concepts = _concepts(list(distinct.values()), source)
     column_of = {key: column for column, key in enumerate(distinct)}
     find_class = Lookup("class", dataset.classes, dataset.class_keys)
     table = np.zeros((len(dataset.classes), len(distinct)), np.float32)
     for name, keys in pairs:
         table[find_class(name), [column_of[folded(key)] for key in keys]] = 1
     _check_every_class(dataset, {find_class(name) for name, _ in pairs}, source)
-    concepts = _concepts(list(distinct.values()), source)
     return replace(dataset, concepts=concepts, class_concepts=table)
 
 
 def _with_table(dataset: Dataset, sheet: Sheet) -> Dataset:
     """A column for each concept, and a row for each class or for each image."""
-    source, headings = f"'{sheet.path.name}'", sheet.header.cells
-    image, label = sheet.column(*IMAGE_HEADINGS), sheet.column(*LABEL_HEADINGS)
-    key = next(column for column in (image, label, 0) if column is not None)
-    columns = [column for column in range(len(headings)) if column not in (key, label)]
     if not sheet.rows:
         raise sheet.error(sheet.header, "no rows follow. A plain list has one concept a line.")
-    keys = [headings[column] for column in columns]
-    if not all(keys) or len(_distinct(keys)) < len(keys):
-        raise sheet.error(sheet.header, "each concept's column needs a name of its own.")
-    dataset = replace(dataset, concepts=_concepts(keys, source))
-    values = _shares(sheet, columns)
+    source, images = f"'{sheet.path.name}'", ImageIndex(dataset.records)
+    files, label = sheet.columns(*IMAGE_HEADINGS), sheet.column(*LABEL_HEADINGS)
+    # Of a file's name and its path, the path tells namesakes apart.
+    files.sort(key=lambda i: (sheet.rows[0].cells[i] not in images, -len(sheet.rows[0].cells[i])))
+    key = files[0] if files else label or 0
+    per_image = bool(files) or sheet.rows[0].cells[key] in images
+    found = read_concept_columns(
+        [sheet], {key, label}, dataset, per_example=per_image, may_have_others=False
+    )
+    keys, values = found.concepts.keys, found.values
+    dataset = replace(dataset, concepts=found.concepts).noted(*found.notes)
+    check_concepts(keys, " ".join([source, *(f"({note})" for note in found.notes)]))
 
-    images = ImageIndex(dataset.records)
-    per_image = image is not None or sheet.rows[0].cells[key] in images
     find_class = Lookup("class", dataset.classes, dataset.class_keys)
     labels: dict[int, np.ndarray] = {}
     for row, shares in zip(sheet.rows, values, strict=True):
@@ -129,23 +147,10 @@ def _with_table(dataset: Dataset, sheet: Sheet) -> Dataset:
             raise sheet.error(row, f"'{row.cells[key]}' was given other values above. Keep one.")
     if per_image:
         records = [replace(one, concepts=labels.get(i)) for i, one in enumerate(dataset.records)]
-        return replace(dataset, records=records).with_class_means()
+        return found.labelling(replace(dataset, records=records))
     _check_every_class(dataset, set(labels), source)
     table = np.stack([labels[index] for index in sorted(labels)])
     return replace(dataset, class_concepts=table)
-
-
-def _shares(sheet: Sheet, columns: Sequence[int]) -> np.ndarray:
-    """Values in 0..1. A table of only ticks and blanks means that blank is "no"."""
-    values = np.array([[sheet.number(row, i) for i in columns] for row in sheet.rows], np.float32)
-    for row, numbers in zip(sheet.rows, values, strict=True):
-        outside = np.flatnonzero((numbers < 0) | (numbers > 1))
-        if len(outside):
-            cell = row.cells[columns[outside[0]]]
-            raise sheet.error(
-                row, f"'{cell}' is not between 0 and 1. Write a percentage with its sign, as 75%."
-            )
-    return np.nan_to_num(values) if (np.isnan(values) | (values == 1)).all() else values
 
 
 def _class(sheet: Sheet, row: Row, column: int, find_class: Lookup) -> int:

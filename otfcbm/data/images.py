@@ -3,17 +3,21 @@
 import io
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pillow_heif
-import torch
 from PIL import Image, ImageCms, UnidentifiedImageError
-from torch.nn.functional import interpolate
 
 from otfcbm.base.errors import InputError
+from otfcbm.data.depth import deep_to_bytes, has_deep_colour, with_deep_colour
+from otfcbm.data.metadata import stripped_versions
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+Colour = tuple[int, int, int]
+T = TypeVar("T")
 
 MAX_BYTES = 50_000_000
 MAX_PIXELS = 120_000_000
@@ -39,19 +43,30 @@ SUFFIXES = frozenset(
 pillow_heif.register_heif_opener()
 # Pillow warns from 89 megapixels; our own limit is checked before anything is decoded.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Its remarks on damaged tags name no file, and the pixels are read all the same.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
 
 
-def read_image(source: ImageSource, file_name: str = "") -> np.ndarray:
+def read_image(
+    source: ImageSource, file_name: str = "", *, backdrop: Colour = BACKDROP
+) -> np.ndarray:
     """Upright sRGB bytes [height, width, 3], no longer than `WORKING_SIDE` on either side."""
     if isinstance(source, str | os.PathLike):
-        file_name = Path(source).name
+        file_name, source = Path(source).name, read_bytes(Path(source))
     name = f"'{file_name}'" if file_name else "The image"
+    if not isinstance(source, bytes | Image.Image | np.ndarray):
+        raise InputError(
+            f"An image must be a path, bytes, a PIL image or an array, not {type(source).__name__}."
+        )
     try:
-        image = _open(source, name)
-        _check_size(*image.size, name)
-        if not isinstance(source, Image.Image):  # A draft would shrink the caller's own object.
-            image.draft(None, _working_size(*image.size))
-        image = _upright_srgb(image)
+        if isinstance(source, bytes):
+            _check_length(len(source), name)
+            image = _despite_metadata(lambda content: _decoded(content, name), source)
+        else:
+            image = _from_array(source) if isinstance(source, np.ndarray) else source
+            check_size(*image.size, name)
+            image = _upright(image)
+        pixels = np.array(_to_srgb(image, backdrop))
     except InputError:
         raise
     except UnidentifiedImageError as error:
@@ -60,45 +75,71 @@ def read_image(source: ImageSource, file_name: str = "") -> np.ndarray:
         ) from error
     except Image.DecompressionBombError as error:
         raise InputError(_too_many_pixels(name)) from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except Exception as error:  # Decoders meet damage with errors of every type.
         raise InputError(f"{name} is damaged or cut short ({error}). Save it again.") from error
-    return _shrunk(np.array(image))
+    return _shrunk(pixels)
 
 
 def read_bytes(path: Path) -> bytes:
     """An image file's content, refused unread when it is over the limit."""
+    if "\0" in str(path):
+        raise InputError(f"{str(path)[:40]!r} is not a path. Give an image's content as bytes.")
     try:
+        if path.is_dir():
+            raise InputError(f"'{path}' is a folder. Give one image.")
         _check_length(path.stat().st_size, f"'{path.name}'")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read '{path}': {error.strerror}. Check the path.") from error
 
 
-def upright_size(path: Path) -> tuple[int, int]:
+def upright_size(path: str | os.PathLike[str]) -> tuple[int, int]:
     """Width and height from a file's header, for annotations that are given in pixels."""
+    name = f"'{Path(path).name}'"
+
+    def size_of(content: bytes) -> tuple[int, int]:
+        image = _opened(content, name)
+        width, height = image.size
+        # Pillow reports a TIFF's size already turned.
+        turned = image.format != "TIFF" and _orientation(image) > 4
+        return (height, width) if turned else (width, height)
+
     try:
-        with Image.open(path, formats=FORMATS) as image:
-            width, height = image.size
-            # Pillow reports a TIFF's size already turned.
-            turned = image.format != "TIFF" and image.getexif().get(ORIENTATION_TAG, 1) > 4
-            return (height, width) if turned else (width, height)
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"'{path}' is missing or is not an image.") from error
+        return _despite_metadata(size_of, read_bytes(Path(path)))
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(_too_many_pixels(name)) from error
+    except Exception as error:
+        raise InputError(f"'{path}' is damaged or is not an image.") from error
 
 
-def _open(source: ImageSource, name: str) -> Image.Image:
-    if isinstance(source, Image.Image):
-        return source
-    if isinstance(source, np.ndarray):
-        return _from_array(source)
-    if isinstance(source, str | os.PathLike):
-        source = read_bytes(Path(source))
-    if not isinstance(source, bytes):
-        raise InputError(
-            f"An image must be a path, bytes, a PIL image or an array, not {type(source).__name__}."
-        )
-    _check_length(len(source), name)
-    return Image.open(io.BytesIO(source), formats=FORMATS)
+def _despite_metadata(read: Callable[[bytes], T], content: bytes) -> T:
+    try:
+        return read(content)
+    except (InputError, Image.DecompressionBombError):
+        raise
+    except Exception:
+        for stripped in stripped_versions(content):
+            try:
+                return read(stripped)
+            except InputError:
+                raise
+            except Exception:
+                continue
+        raise
+
+
+def _opened(content: bytes, name: str) -> Image.Image:
+    image = Image.open(io.BytesIO(content), formats=FORMATS)
+    check_size(*image.size, name)
+    return image
+
+
+def _decoded(content: bytes, name: str) -> Image.Image:
+    image = _opened(content, name)
+    image.draft(None, _working_size(*image.size))
+    return _upright(with_deep_colour(image, content) if has_deep_colour(image) else image)
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
@@ -107,7 +148,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
             f"An image array must be [height, width] or [height, width, 1, 3 or 4 channels], "
             f"not {list(array.shape)}."
         )
-    _check_size(array.shape[1], array.shape[0], "The image")
+    check_size(array.shape[1], array.shape[0], "The image")
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
     return Image.fromarray(_to_bytes(array))
@@ -117,7 +158,9 @@ def _to_bytes(array: np.ndarray) -> np.ndarray:
     if array.dtype == np.uint8:
         return array
     if array.dtype.kind == "u" and array.dtype.itemsize == 2:
-        return (array >> 8).astype(np.uint8)
+        if array.ndim == 3 and array.shape[2] == 4:  # Opacity has a range of its own.
+            return np.dstack([deep_to_bytes(array[..., :3]), deep_to_bytes(array[..., 3])])
+        return deep_to_bytes(array)
     top = 1 if array.dtype.kind in "fb" else 255
     if array.dtype.kind not in "fbiu" or not (array.min() >= 0 and array.max() <= top):
         raise InputError(
@@ -127,14 +170,22 @@ def _to_bytes(array: np.ndarray) -> np.ndarray:
     return np.rint(array * (255 / top)).astype(np.uint8)
 
 
-def _upright_srgb(image: Image.Image) -> Image.Image:
+def _upright(image: Image.Image) -> Image.Image:
     """Not `ImageOps.exif_transpose`, which rewrites the other tags and fails on mistyped ones."""
     image.load()  # This turns a TIFF, and clears its tag.
-    turn = TURNS.get(image.getexif().get(ORIENTATION_TAG, 1))
-    return _to_srgb(image if turn is None else image.transpose(turn))
+    turn = TURNS.get(_orientation(image))
+    return image if turn is None else image.transpose(turn)
 
 
-def _to_srgb(image: Image.Image) -> Image.Image:
+def _orientation(image: Image.Image) -> int:
+    try:
+        value = image.getexif().get(ORIENTATION_TAG)
+        return int(value) if value is not None and value in TURNS else 1
+    except Exception:  # Viewers show a photo with damaged tags as it is stored.
+        return 1
+
+
+def _to_srgb(image: Image.Image, backdrop: Colour) -> Image.Image:
     profile = image.info.get("icc_profile")
     alpha = None
     if image.mode.startswith("I") or image.mode == "F":
@@ -142,9 +193,7 @@ def _to_srgb(image: Image.Image) -> Image.Image:
         values = np.asarray(image)
         if "transparency" in image.info:
             alpha = Image.fromarray(values != image.info["transparency"])
-        if image.mode == "I" and values.min() >= 0 and 255 < values.max() < 2**16:
-            values = values.astype(np.uint16)
-        image = Image.fromarray(_to_bytes(values))
+        image = Image.fromarray(deep_to_bytes(values))
     elif image.has_transparency_data:
         grey = image.mode in ("1", "L", "LA", "La")
         image = image.convert("LA" if grey else "RGBA")
@@ -157,7 +206,7 @@ def _to_srgb(image: Image.Image) -> Image.Image:
         image = image.convert("RGB")
     if alpha is None:
         return image
-    return Image.composite(image, Image.new("RGB", image.size, BACKDROP), alpha)
+    return Image.composite(image, Image.new("RGB", image.size, backdrop), alpha)
 
 
 def _apply_profile(image: Image.Image, profile: bytes) -> Image.Image:
@@ -167,7 +216,7 @@ def _apply_profile(image: Image.Image, profile: bytes) -> Image.Image:
             return image
         target = ImageCms.createProfile("sRGB")
         return ImageCms.profileToProfile(image, source, target, outputMode="RGB") or image
-    except (ImageCms.PyCMSError, OSError):
+    except (ImageCms.PyCMSError, OSError, TypeError, ValueError):
         return image  # Viewers ignore a profile that does not fit its pixels, so we do too.
 
 
@@ -181,6 +230,9 @@ def _shrunk(pixels: np.ndarray) -> np.ndarray:
     size = _working_size(*pixels.shape[1::-1])[::-1]
     if size == pixels.shape[:2]:
         return pixels
+    import torch  # Here, so that reading a data set does not wait for it.
+    from torch.nn.functional import interpolate
+
     batch = torch.from_numpy(pixels)[None].permute(0, 3, 1, 2)
     shrunk = interpolate(batch, size, mode="bilinear", antialias=True)
     return shrunk[0].permute(1, 2, 0).contiguous().numpy()
@@ -193,7 +245,7 @@ def _check_length(length: int, name: str) -> None:
         raise InputError(f"{name} is over the limit of {MAX_BYTES // 10**6} MB. Save it smaller.")
 
 
-def _check_size(width: int, height: int, name: str) -> None:
+def check_size(width: int, height: int, name: str) -> None:
     if width * height == 0:
         raise InputError(f"{name} has no pixels.")
     if width * height > MAX_PIXELS:

@@ -1,13 +1,14 @@
 """Finding the record that a row of a user's table is about."""
 
+import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from otfcbm.data.listing import posix
 from otfcbm.data.records import Record
 from otfcbm.data.tables import Row, Sheet
+from otfcbm.data.text import posix
 
 
 class ImageIndex:
@@ -35,4 +36,5 @@ class ImageIndex:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    return PurePosixPath(unicodedata.normalize("NFC", posix(name)).casefold()).parts
+    path = posixpath.normpath(unicodedata.normalize("NFC", posix(name)).casefold())
+    return tuple(part for part in PurePosixPath(path).parts if part != "..")

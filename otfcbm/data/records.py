@@ -7,9 +7,11 @@ from typing import Literal, Self
 
 import numpy as np
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import Box
+from otfcbm.data.text import some_of
 
-Split = Literal["train", "test"]
+Split = Literal["train", "validation", "test"]
 PRESENT = 0.5  # From this label or activation up, a concept counts as being there.
 
 
@@ -22,6 +24,7 @@ class Record:
     box: Box | None = None
     points: np.ndarray | None = None  # [n, 3]: a visible part's index, then x and y as fractions
     concepts: np.ndarray | None = None  # [M] in 0..1, this record's own labels; NaN is unknown
+    digest: str = ""  # of its content, once `checks` has read it
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,7 @@ class Concepts:
     names: tuple[str, ...]  # names for people, and for the text encoder
     groups: tuple[str, ...]  # concepts that are alternatives share one, as "wing colour"; or ""
     parts: np.ndarray  # [M, P] bool, the parts on which each concept shows; may be none
+    exclusive: tuple[bool, ...] = ()  # true where exactly one of the group holds; empty is none
 
     @classmethod
     def plain(cls, keys: Sequence[str], names: Sequence[str]) -> Self:
@@ -52,6 +56,8 @@ class Dataset:
     boxes_are_found: bool = False  # by a model, rather than given with the data
     credit: str = ""
     notes: tuple[str, ...] = field(default=())  # what the reader left out or found suspicious
+    split_is_automatic: bool = False  # the data gave none
+    class_concepts_are_means: bool = False  # of the records' own labels, rather than given
 
     @property
     def has_images(self) -> bool:
@@ -89,9 +95,10 @@ class Dataset:
             tuple(column[i] for i in index) for column in (old.keys, old.names, old.groups)
         )
         parts = old.parts[index] if self.has_locations else np.eye(len(index), dtype=bool)
+        exclusive = tuple(old.exclusive[i] for i in index) if old.exclusive else ()
         return replace(
             self,
-            concepts=Concepts(keys, names, groups, parts),
+            concepts=Concepts(keys, names, groups, parts, exclusive),
             class_concepts=self.class_concepts[:, index],
             records=[
                 record
@@ -103,7 +110,8 @@ class Dataset:
 
     def without_concepts(self) -> Self:
         records = [replace(record, points=None, concepts=None) for record in self.records]
-        return replace(self, records=records, concepts=None, class_concepts=None)
+        bare = replace(self, records=records, concepts=None, class_concepts=None)
+        return replace(bare, class_concepts_are_means=False)
 
     def without_locations(self) -> Self:
         """No points, and each concept its own part, for a model to locate."""
@@ -113,14 +121,44 @@ class Dataset:
         return replace(self, records=records, concepts=concepts)
 
     def with_class_means(self) -> Self:
-        """Class labels from the training records' own, to stand in wherever those are unknown."""
+        """Class labels from the training records' own, to stand in wherever those are unknown.
+
+        A class or a concept with no label at all is refused. Where a class has none for one
+        concept, the other classes' mean stands in, and a note says so.
+        """
+        assert self.concepts is not None
+        sums, counts = self._label_totals(self.part("train"))
+        if len(untrained := np.flatnonzero(~counts.any(1))):  # Data may be for testing only.
+            sums[untrained], counts[untrained] = (
+                totals[untrained] for totals in self._label_totals(self.records)
+            )
+        known = counts > 0
+        for kind, keys, axis in (("class", self.class_keys, 1), ("concept", self.concepts.keys, 0)):
+            if bare := [keys[index] for index in np.flatnonzero(~known.any(axis))]:
+                raise InputError(
+                    f"There are no concept labels to learn for the {kind} {some_of(bare)}. Label "
+                    f"some of its examples, with 0 where a concept is absent, or remove it."
+                )
+        means = sums / np.maximum(counts, 1)
+        means = np.where(known, means, means.sum(0) / known.sum(0)).astype(np.float32)
+        notes = [
+            f"Unknown for the class '{key}', so given the other classes' mean: "
+            f"{some_of([self.concepts.keys[index] for index in np.flatnonzero(~row)])}."
+            for key, row in zip(self.class_keys, known, strict=True)
+            if not row.all()
+        ]
+        filled = replace(self, class_concepts=means, class_concepts_are_means=True)
+        return filled.noted(*(note for note in notes if note not in self.notes))
+
+    def _label_totals(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
+        """[C, M] twice: the sum of each class's known labels, and how many they are."""
         assert self.concepts is not None
         sums, counts = np.zeros((2, len(self.classes), len(self.concepts)), np.float32)
-        for record in self.part("train"):
+        for record in records:
             if record.concepts is not None:
                 sums[record.label] += np.nan_to_num(record.concepts)
                 counts[record.label] += ~np.isnan(record.concepts)
-        return replace(self, class_concepts=sums / np.maximum(counts, 1))
+        return sums, counts
 
     def noted(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))

@@ -92,7 +92,8 @@ def test_class_to_concepts_json(class_folders):
 
 def test_an_images_own_labels_win_and_its_classmates_fill_the_gaps(class_folders):
     rows = [f"red_thing\\{i}.png,1,{'' if i == 5 else 0}" for i in range(6)]
-    dataset = read(class_folders, "c.csv", "\n".join(["image,a,b", *rows, "синий/0.png,0,1"]))
+    rows += ["синий/0.png,0,1", "green thing/0.png,0,0"]
+    dataset = read(class_folders, "c.csv", "\n".join(["image,a,b", *rows]))
     labels = dataset.concept_labels(dataset.records)
     assert labels[6:13].tolist() == [[1, 0]] * 6 + [[0, 1]]
 

@@ -105,7 +105,8 @@ def test_large_photos_are_reduced_and_keep_their_shape(size, expected):
 
 def test_real_files_all_open_and_rotations_show_one_scene(shared):
     images = {path.name: read_image(path) for path in (shared / "formats").iterdir()}
-    assert np.unique(images.pop("16bit.cropped.tif")).tolist() == [1, 2]  # 291 to 694 of 65535
+    deep = images["16bit.cropped.tif"]
+    assert (deep.min(), deep.max()) == (72, 173)  # 291 to 694, of ten bits
     assert all(image.std() > 3 for image in images.values())
     for number in (3, 5, 6, 8):
         assert difference(images[f"Landscape_{number}.jpg"], images["Landscape_1.jpg"]) < 6
