@@ -2,30 +2,22 @@
 
 import math
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-from otfcbm.base.errors import InputError
-from otfcbm.encoders.hub import fetch, fingerprint, loading, once
-from otfcbm.encoders.image import Patches
-from otfcbm.encoders.precision import precision_name
+from otfcbm.encoders.frozen_encoder import FrozenEncoder
+from otfcbm.encoders.hub import fetch, fingerprint, full_fingerprint
+from otfcbm.encoders.pixels import IMAGENET, PixelFormat, stated_format
+from otfcbm.encoders.pretrained import read_network
 from otfcbm.encoders.runtime import Frozen
 
 PATCH_SIZE = 14
 MAX_GRID = 64
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
-
-
-def normalised_pixels(images: np.ndarray) -> Tensor:
-    """RGB bytes [B, height, width, 3] as the [B, 3, height, width] that DINOv2 and SAM 2 take."""
-    pixels = torch.tensor(images) / 255
-    pixels = (pixels - torch.tensor(IMAGENET_MEAN)) / torch.tensor(IMAGENET_STD)
-    return pixels.permute(0, 3, 1, 2)
+normalised_pixels = IMAGENET.prepare
 
 
 class _Layer(nn.Module):
@@ -64,16 +56,10 @@ class _Network(nn.Module):
 
     resampling: Tensor  # [n - 1, :n] takes the trained positions along one axis to n patches
 
-    def __init__(self, model_id: str) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__()
-        folder = fetch(model_id)
-        with loading():
-            from transformers import AutoConfig, AutoModel
-
-            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            if config.model_type not in ("dinov2", "dinov2_with_registers"):
-                raise InputError(f"'{model_id}' is a {config.model_type} model. Name a DINOv2.")
-            network = AutoModel.from_pretrained(folder, use_safetensors=True)
+        network = read_network(folder)
+        config = network.config
         self.stem, self.norm = network.embeddings, network.layernorm
         self.layers = nn.ModuleList(map(_Layer, network.encoder.layer))
         self.width: int = config.hidden_size
@@ -114,22 +100,16 @@ def _resampling(trained: int, antialias: bool) -> Tensor:
     return matrices
 
 
-class Dino:
-    """A frozen DINOv2, with or without registers. Its weights are loaded on first use."""
+class Dino(FrozenEncoder):
+    """DINOv2, with or without registers. It takes any sides that are multiples of 14 up to 896."""
 
     def __init__(self, model_id: str, eight_bit: bool = False) -> None:
-        weights = fingerprint(fetch(model_id))
-        self.key = f"dino-{weights}-{precision_name(eight_bit)}"
-        example, build = torch.zeros(2, 3, 42, 56), partial(_Network, model_id)
-        frozen = partial(Frozen, build, example, f"dino-3-{weights}", [0, 2, 3])
-        self._network = partial(once(frozen), eight_bit)
+        self._folder = fetch(model_id)
+        self._format = stated_format(self._folder, IMAGENET)
+        digest = fingerprint if self._format == IMAGENET else full_fingerprint
+        super().__init__(f"dino-{digest(self._folder)}", eight_bit)
 
-    def __call__(self, images: np.ndarray) -> Patches:
-        """Encode RGB bytes [B, height, width, 3], whose sides are multiples of 14 up to 896."""
-        return Patches(*self._network()(normalised_pixels(images).contiguous()))
-
-    def load(self) -> None:
-        self._network()
-
-    def settle(self) -> None:
-        self._network().settle()
+    def _build(self, eight_bit: bool) -> tuple[PixelFormat, Frozen]:
+        build, example = partial(_Network, self._folder), torch.zeros(2, 3, 42, 56)
+        key = f"dino-3-{fingerprint(self._folder)}"
+        return self._format, Frozen(build, example, key, [0, 2, 3], eight_bit)

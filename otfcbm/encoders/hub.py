@@ -1,7 +1,6 @@
 """Loading pretrained models: from the local cache when they are there, else by download."""
 
 import hashlib
-import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
@@ -10,12 +9,17 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import TypeVar
 
-from otfcbm.base.errors import InputError
-
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 QUIET = {"disable": True}
-MODEL_FILES = ["*.json", "*.safetensors", "*.model", "*.txt"]
+# What these names mean without a revision, so that a file saved again upstream changes no model.
+PINNED = {
+    "facebook/dinov2-with-registers-base": "a1d738ccfa7ae170945f210395d99dde8adb1805",
+    "facebook/dinov2-with-registers-small": "0d9846e56b43a21fa46d7f3f5070f0506a5795a9",
+    "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
 
 _LOADING = threading.RLock()
 
@@ -52,30 +56,21 @@ def once(build: Callable[[K], V]) -> Callable[[K], V]:
 
 
 def fetch(model_id: str) -> Path:
-    """The folder that holds a model, given its Hub id or the folder itself.
+    """The folder that holds a model, given the folder itself, a Hub id, or "id@revision".
 
-    A cached model is used without contacting the Hub. Only weights in safetensors are
-    downloaded, never pickles or code.
+    A model that is wholly cached is used without contacting the Hub.
     """
     if Path(model_id).is_dir():
         return Path(model_id)
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from otfcbm.encoders.download import snapshot
 
-    try:
-        needed = ("config.json", "model.safetensors")
-        cached = [try_to_load_from_cache(model_id, name) for name in needed]
-        if all(isinstance(path, str) for path in cached):
-            return Path(str(cached[0])).parent
-        print(f"Downloading {model_id} from huggingface.co (once).", file=sys.stderr)
-        # The weights come last, so that their presence means the download finished.
-        snapshot_download(model_id, allow_patterns=MODEL_FILES, ignore_patterns="*.safetensors")
-        return Path(str(snapshot_download(model_id, allow_patterns=MODEL_FILES)))
-    except Exception as error:  # The Hub client and its HTTP library share no base class.
-        raise InputError(
-            f"Could not download '{model_id}' ({type(error).__name__}). Check the name and your "
-            f"connection to huggingface.co, then try again. To work offline, run "
-            f"`hf download {model_id}` on another machine and copy its ~/.cache/huggingface here."
-        ) from error
+    name, _, revision = model_id.partition("@")
+    return snapshot(name, revision or PINNED.get(name, "main"))
+
+
+def revision_of(model_id: str) -> str:
+    """The commit that `fetch` gives for a Hub id, or "" for a folder."""
+    return "" if Path(model_id).is_dir() else fetch(model_id).name
 
 
 def fingerprint(folder: Path) -> str:
@@ -88,4 +83,13 @@ def fingerprint(folder: Path) -> str:
             for sample in range(256):
                 file.seek(size * sample // 256)
                 digest.update(file.read(1024))
+    return digest.hexdigest()[:16]
+
+
+def full_fingerprint(folder: Path) -> str:
+    """A short digest of all that shapes a model's output: weights, configs and tokenizer."""
+    digest = hashlib.sha256(fingerprint(folder).encode())
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".json", ".model", ".txt"):
+            digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()[:16]

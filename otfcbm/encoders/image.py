@@ -21,7 +21,7 @@ class ImageEncoder(Protocol):
 
     @property
     def key(self) -> str:
-        """Names all that shapes its features, for the cache: the weights and the precision."""
+        """Names all that shapes its features, for the cache: weights, preprocessing, precision."""
 
     def __call__(self, images: np.ndarray) -> Patches:
         """Encode RGB bytes [B, side, side, 3]. The patches form a square grid that spans them."""

@@ -11,7 +11,7 @@ from onnx.numpy_helper import from_array, to_array
 LARGEST_WEIGHT = 63
 NARROWEST = 384
 RUNTIME_DOMAIN = "com.microsoft"
-LAST_AXIS = "last_axis"
+LAST_AXIS, LEAST_PEAK = "last_axis", "least_peak"
 
 
 def quantise(path: Path) -> None:
@@ -29,19 +29,23 @@ def quantise(path: Path) -> None:
         if stored is None or len(stored.dims) != 2 or min(stored.dims) < NARROWEST:
             nodes.append(node)
             continue
-        matrix, x, y = to_array(stored), node.input[0], node.output[0]
-        scales = np.abs(matrix).max(0).clip(1e-12) / LARGEST_WEIGHT
-        stored.CopyFrom(from_array((matrix / scales).round().astype(np.int8), stored.name))
-        graph.initializer.append(from_array(scales, f"{y}/scales"))
-        factors = [f"{y}/unit", stored.name, f"{y}/scales"]
+        x, y = node.input[0], node.output[0]
+        if stored.data_type != onnx.TensorProto.INT8:  # Two products may share their weights.
+            matrix = to_array(stored)
+            scales = np.abs(matrix).max(0).clip(1e-12) / LARGEST_WEIGHT
+            stored.CopyFrom(from_array((matrix / scales).round().astype(np.int8), stored.name))
+            graph.initializer.append(from_array(scales, f"{stored.name}/scales"))
+        factors = [f"{y}/unit", stored.name, f"{stored.name}/scales"]
         nodes += [
             make_node("Abs", [x], [f"{y}/size"]),
-            make_node("ReduceMax", [f"{y}/size", LAST_AXIS], [f"{y}/peak"]),
+            make_node("ReduceMax", [f"{y}/size", LAST_AXIS], [f"{y}/largest"]),
+            make_node("Max", [f"{y}/largest", LEAST_PEAK], [f"{y}/peak"]),  # A token may be zeros.
             make_node("Div", [x, f"{y}/peak"], [f"{y}/unit"]),
             make_node("DynamicQuantizeMatMul", factors, [f"{y}/product"], domain=RUNTIME_DOMAIN),
             make_node("Mul", [f"{y}/product", f"{y}/peak"], [y]),
         ]
     graph.initializer.append(from_array(np.array([-1]), LAST_AXIS))
+    graph.initializer.append(from_array(np.array(1e-20, np.float32), LEAST_PEAK))
     del graph.node[:]
     graph.node.extend(nodes)
     model.opset_import.append(make_opsetid(RUNTIME_DOMAIN, 1))

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import WHOLE, crop
-from otfcbm.encoders.dino import normalised_pixels
 from otfcbm.encoders.hub import fetch, fingerprint, loading, once
+from otfcbm.encoders.pixels import IMAGENET
 from otfcbm.encoders.precision import default_device, unmap
 from otfcbm.encoders.runtime import Frozen
 
@@ -59,8 +59,8 @@ class Sam2:
         self.encoder = Frozen(partial(_ImageEmbeddings, load), example, key, [])
 
     def __call__(self, image: np.ndarray) -> Decode:
-        pixels = normalised_pixels(crop(image, WHOLE, (SAM2_SIDE, SAM2_SIDE))[None])
-        embeddings = list(self.encoder(pixels.contiguous()))
+        pixels = IMAGENET.prepare(crop(image, WHOLE, (SAM2_SIDE, SAM2_SIDE))[None])
+        embeddings = list(self.encoder(pixels))
 
         @torch.no_grad()
         def decode(prompt: np.ndarray) -> np.ndarray:

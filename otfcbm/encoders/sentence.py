@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from otfcbm.encoders.hub import fetch, loading, once
+from otfcbm.encoders.hub import fetch, once
 from otfcbm.encoders.precision import default_device
+from otfcbm.encoders.pretrained import read_network, read_tokenizer
 
 MAX_TOKENS = 256
 
@@ -19,13 +20,7 @@ class SentenceEncoder(nn.Module):
     def __init__(self, model_id: str) -> None:
         super().__init__()
         folder = fetch(model_id)
-        with loading():
-            from transformers import AutoModel, AutoTokenizer
-
-            self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            self.network = AutoModel.from_pretrained(
-                folder, use_safetensors=True, trust_remote_code=False
-            )
+        self.network, self.tokenizer = read_network(folder), read_tokenizer(folder)
         self.eval().requires_grad_(False).to(default_device())
 
     def forward(self, texts: Sequence[str]) -> Tensor:

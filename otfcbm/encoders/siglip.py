@@ -1,6 +1,7 @@
 """CLIP and SigLIP: embeddings of concept names."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -9,21 +10,22 @@ from torch.nn.functional import normalize
 
 from otfcbm.base.errors import InputError
 from otfcbm.base.progress import chunks
-from otfcbm.encoders.hub import fetch, loading
+from otfcbm.encoders.hub import fetch
 from otfcbm.encoders.precision import default_device
+from otfcbm.encoders.pretrained import kind_of, read_network, read_tokenizer
 
 FAMILIES = ("clip", "siglip", "siglip2")
 
 
 def load_contrastive(model_id: str) -> Any:
-    folder = fetch(model_id)
-    with loading():
-        from transformers import AutoConfig, AutoModel
+    return read_network(_contrastive_folder(model_id))
 
-        kind = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
-        if kind not in FAMILIES:
-            raise InputError(f"'{model_id}' is a {kind} model. Name a CLIP or SigLIP model.")
-        return AutoModel.from_pretrained(folder, use_safetensors=True).eval()
+
+def _contrastive_folder(model_id: str) -> Path:
+    folder = fetch(model_id)
+    if (kind := kind_of(folder)) not in FAMILIES:
+        raise InputError(f"'{model_id}' is a {kind} model. Name a CLIP or SigLIP model.")
+    return folder
 
 
 class PhraseEncoder:
@@ -31,11 +33,7 @@ class PhraseEncoder:
 
     def __init__(self, model_id: str) -> None:
         self.model_id = model_id
-        load_contrastive(model_id)  # So that another kind of model gets a clear error.
-        with loading():
-            from transformers import AutoTokenizer
-
-            self.tokenizer = AutoTokenizer.from_pretrained(fetch(model_id), trust_remote_code=False)
+        self.tokenizer = read_tokenizer(_contrastive_folder(model_id))
 
     @torch.no_grad()
     def __call__(self, phrases: Sequence[str]) -> Tensor:

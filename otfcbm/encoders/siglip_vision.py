@@ -5,15 +5,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, linear, normalize
+from torch.nn.functional import linear, normalize
 
 from otfcbm.base.errors import InputError
 from otfcbm.encoders.hub import fetch, fingerprint
+from otfcbm.encoders.pixels import CLIP, SIGLIP, stated_format
 from otfcbm.encoders.runtime import Frozen
 from otfcbm.encoders.siglip import load_contrastive
-
-CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
-CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
 
 
 class _SiglipTower(nn.Module):
@@ -50,20 +48,16 @@ class PictureEncoder:
         if not hasattr(network.config.vision_config, "image_size"):
             raise InputError(f"'{model_id}' has no fixed image size, so it cannot label images.")
         is_clip = network.config.model_type == "clip"
-        self._side: int = network.config.vision_config.image_size
-        self._mean = torch.tensor(CLIP_MEAN if is_clip else (0.5,) * 3)[:, None, None]
-        self._std = torch.tensor(CLIP_STD if is_clip else (0.5,) * 3)[:, None, None]
+        folder, side = fetch(model_id), network.config.vision_config.image_size
+        self._format = stated_format(folder, CLIP if is_clip else SIGLIP, side)
         tower = _ClipTower(network) if is_clip else _SiglipTower(network)
-        example = torch.zeros(2, 3, self._side, self._side)
-        key = f"picture-1-{fingerprint(fetch(model_id))}"
+        example, key = torch.zeros(2, 3, side, side), f"picture-1-{fingerprint(folder)}"
         self._tower = Frozen(lambda: tower, example, key, [0])
         self._tower.settle()
 
     def __call__(self, images: list[np.ndarray]) -> dict[str, Tensor]:
         """Unit-length "image" [B, T] and, from SigLIP, "patches" [B, N, T], for RGB bytes."""
-        pixels = torch.tensor(np.stack(images)).permute(0, 3, 1, 2) / 255
-        pixels = interpolate(pixels, size=self._side, mode="bicubic", antialias=True)
-        outputs = self._tower(((pixels - self._mean) / self._std).contiguous())
+        outputs = self._tower(self._format.prepare(np.stack(images)))
         return dict(
             zip(("image", "patches"), (normalize(x, dim=-1) for x in outputs), strict=False)
         )

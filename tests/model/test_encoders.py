@@ -3,7 +3,6 @@ import subprocess
 import sys
 from io import BytesIO
 
-import huggingface_hub
 import numpy as np
 import pytest
 import torch
@@ -16,13 +15,16 @@ from otfcbm.base.paths import asset
 from otfcbm.base.progress import untracked
 from otfcbm.data.boxes import WHOLE, crop
 from otfcbm.data.images import read_image
-from otfcbm.encoders import dino, precision, runtime
+from otfcbm.encoders import precision, runtime
+from otfcbm.encoders.dino import Dino
 from otfcbm.encoders.finder import FINDER, find_subject
 from otfcbm.encoders.hub import fetch
+from otfcbm.encoders.pixels import IMAGENET
 from otfcbm.encoders.sam import Sam2
 from otfcbm.encoders.siglip import PhraseEncoder
 from otfcbm.encoders.siglip_vision import PictureEncoder
 from otfcbm.evaluation.photos import mask_iou
+from tests.encoders.tiny import error, use_processor
 
 MALLARD = asset("examples", "mallard.png")
 # From the names in facebook/sam-vit-base to those in Meta's own checkpoints, in order.
@@ -51,30 +53,21 @@ def iou_with_the_mallard(mask):
     return (mask & truth).sum() / (mask | truth).sum()
 
 
-@pytest.mark.parametrize("model_id", [FINDER, "facebook/dinov2-small"])
-def test_patches_and_attention_match_plain_transformers(model_id, mallard):
-    pixels = crop(mallard.image, WHOLE, (224, 168))[None]
-    encoder = dino.image_encoder(model_id)
-    encoder.settle()
-    ours = encoder(pixels)
+def test_the_real_finder_matches_plain_transformers_in_every_precision(tmp_path, monkeypatch):
+    monkeypatch.setenv("OTFCBM_CACHE", str(tmp_path))
+    pixels = crop(read_image(MALLARD), WHOLE, (224, 168))[None]
     with torch.no_grad():
-        plain = AutoModel.from_pretrained(fetch(model_id), attn_implementation="eager")
-        theirs = plain(dino.normalised_pixels(pixels), output_attentions=True)
-    for mine, expected in (
-        (ours.tokens, theirs.last_hidden_state[:, -192:]),
-        (ours.cls, theirs.last_hidden_state[:, 0]),
-        (ours.attention, theirs.attentions[-1][:, :, 0, -192:].mean(1)),
-    ):
-        assert (mine - expected).norm() / expected.norm() < (
-            0.05 if precision.has_bfloat16() else 1e-4
-        )
-
-
-def test_the_bfloat16_path_agrees_with_the_default(mallard, monkeypatch):
-    pixels = crop(mallard.image, WHOLE, (112, 112))[None]
-    expected = dino.image_encoder(FINDER)(pixels).tokens
-    monkeypatch.setattr(runtime, "matmul_dtype", lambda device: torch.bfloat16)
-    assert torch.cosine_similarity(dino.Dino(FINDER)(pixels).tokens, expected, dim=-1).min() > 0.99
+        plain = AutoModel.from_pretrained(fetch(FINDER), attn_implementation="eager")
+        theirs = plain(IMAGENET.prepare(pixels), output_attentions=True)
+    for name, tolerance in {"float32": 1e-4, "bfloat16": 0.05, "int8": 0.35}.items():
+        use_processor(monkeypatch, bfloat16=name == "bfloat16")
+        encoder = Dino(FINDER, eight_bit=name == "int8")
+        encoder.settle()
+        ours = encoder(pixels)
+        assert encoder.key.endswith(name)
+        assert error(ours.tokens, theirs.last_hidden_state[:, -192:]) < tolerance
+        assert error(ours.cls, theirs.last_hidden_state[:, 0]) < tolerance
+        assert error(ours.attention, theirs.attentions[-1][:, :, 0, -192:].mean(1)) < tolerance
 
 
 def test_sam_works_on_the_bfloat16_path(mallard, monkeypatch):
@@ -106,14 +99,6 @@ def test_plain_margins_do_not_move_the_subject(birds, colour):
     np.testing.assert_allclose(found, find_subject(photo).box, atol=0.06)
 
 
-def test_a_failed_export_only_costs_speed(tmp_path, monkeypatch):
-    monkeypatch.setenv("OTFCBM_CACHE", str(tmp_path))
-    monkeypatch.setattr(torch.onnx, "export", None)
-    encoder = dino.Dino(FINDER)
-    encoder.settle()
-    assert encoder(np.zeros((1, 28, 28, 3), np.uint8)).tokens.shape == (1, 4, 384)
-
-
 def test_a_clip_model_embeds_phrases_and_pictures(tmp_path):
     letters = [letter + end for letter in "abc" for end in ("", "</w>")]
     vocabulary = {word: i for i, word in enumerate([*letters, "<|startoftext|>", "<|endoftext|>"])}
@@ -132,15 +117,6 @@ def test_a_clip_model_embeds_phrases_and_pictures(tmp_path):
     np.testing.assert_allclose(encode(["A b", "abc cab"])[0], encode(["a b"])[0], atol=1e-5)
     assert not torch.allclose(*encode(["a", "b"]))
     assert PictureEncoder(str(tmp_path))([np.zeros((20, 20, 3), np.uint8)])["image"].shape == (1, 8)
-
-
-def test_a_failed_download_says_what_to_do(monkeypatch):
-    def offline(*arguments, **options):
-        raise ConnectionError
-
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
-    with pytest.raises(InputError, match=r"connection to huggingface\.co.*hf download some/model"):
-        fetch("some/model")
 
 
 def test_sam_finds_the_subject_and_obeys_clicks(birds):
