@@ -8,6 +8,7 @@ import numpy as np
 
 from otfcbm.base.errors import InputError
 from otfcbm.data.classes import Entry, distinct_names, labelled_dataset
+from otfcbm.data.concept_limits import check_concepts
 from otfcbm.data.folders import image_files, read_class_folders, subfolders
 from otfcbm.data.records import Concepts, Dataset, Record, Split
 from otfcbm.data.text import read_columns, read_numbers, readable, some_of
@@ -27,6 +28,7 @@ def read_awa2(folder: Path) -> Dataset:
     dataset = read_class_folders(folder / "JPEGImages")
     listed = [row[1] for row in read_columns(folder / "classes.txt")]
     keys = [row[1] for row in read_columns(folder / "predicates.txt")]
+    check_concepts(keys, "'predicates.txt'")
     table = read_numbers(folder / "predicate-matrix-binary.txt").astype(np.float32)
     if table.shape != (len(listed), len(keys)) or not set(dataset.class_keys) <= set(listed):
         raise InputError(f"The tables in '{folder}' do not match each other or JPEGImages.")

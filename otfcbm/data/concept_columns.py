@@ -1,5 +1,6 @@
 """A table's columns as concepts: numbers are one each, and words a group of alternatives."""
 
+import difflib
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -86,6 +87,7 @@ def read_concept_columns(
             names += [_name(readable(column.heading), value) for value in alternatives]
             groups += [readable(column.heading)] * len(alternatives)
             blocks.append(block)
+            notes += _slips(column.heading, alternatives, np.nansum(block, 0))
         elif not why:
             try:
                 blocks.append(_shares(column))
@@ -211,10 +213,20 @@ def _alternatives(column: Column) -> tuple[list[str], np.ndarray]:
     return [spelling[value] for value in order], block
 
 
+def _slips(heading: str, values: list[str], counts: np.ndarray) -> list[str]:
+    common = [value for value, count in zip(values, counts, strict=True) if count > 1]
+    return [
+        f"Only one row has '{value}' under '{heading}'. Is it a slip for '{close[0]}'?"
+        for value, count in zip(values, counts, strict=True)
+        if count == 1 and (close := difflib.get_close_matches(value, common, 1, 0.8))
+    ]
+
+
 def _name(group: str, value: str) -> str:
     if folded(value) in ("yes", "present"):
         return group
-    return f"no {group}" if folded(value) in NOTHING else f"{readable(value)} {group}"
+    noun = group.removeprefix("has ")
+    return f"no {noun}" if folded(value) in NOTHING else f"{readable(value)} {noun}"
 
 
 def _shares(column: Column) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The point or box in a row of a user's table, converted or refused but never guessed."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +9,7 @@ from otfcbm.data.boxes import Box, clipped
 from otfcbm.data.tables import WORDS, Row, Sheet, as_number
 
 OVERHANG = 0.02  # of the image; labelling tools round boxes past its edge
+THOUSANDS = re.compile(r"[1-9]\d?[,.]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Coordinates:
     def box(self, row: Row, size: tuple[int, int]) -> Box:
         """In fractions of the image. A point is a box with no extent."""
         cells = ["" if i is None else row.cells[i] for i in (*self.start, *self.second)]
-        values = [self._number(row, cell) for cell in cells]
+        values = [self._number(row, *pair) for pair in zip(cells, size * 2, strict=True)]
         given = [not math.isnan(value) for value in values]
         if given not in ([True] * 4, [True, True, False, False]):
             raise self.sheet.error(row, "give a mask, or x and y, or x, y, width and height.")
@@ -63,8 +65,21 @@ class Coordinates:
             )
         return clipped((x, y, right, bottom))
 
-    def _number(self, row: Row, cell: str) -> float:
-        value = as_number(cell.casefold().removesuffix("px"))
+    def _number(self, row: Row, cell: str, length: int) -> float:
+        text = "".join(cell.casefold().removesuffix("px").split())
+        if self._may_be_thousands(text, length):
+            raise self.sheet.error(
+                row, f"the mark in '{cell}' may separate thousands. Write whole pixels, as 1200."
+            )
+        value = as_number(text)
         if value is None or cell.casefold() in WORDS:
             raise self.sheet.error(row, f"'{cell}' is not a number of pixels or a percentage.")
         return value
+
+    def _may_be_thousands(self, text: str, length: int) -> bool:
+        """Whether "1,200" fits the image either way, in a table with no other such decimals."""
+        if not THOUSANDS.fullmatch(text) or int(text[:-4] + text[-3:]) > length:
+            return False
+        mark, columns = text[-4], [i for i in (*self.start, *self.second) if i is not None]
+        cells = (row.cells[i] for row in self.sheet.rows for i in columns)
+        return not any(mark in cell and not THOUSANDS.fullmatch(cell) for cell in cells)

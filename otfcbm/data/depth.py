@@ -44,7 +44,9 @@ def with_deep_colour(image: Image.Image, content: bytes) -> Image.Image:
     if deep is None or deep.ndim != 3:
         return image
     colours = deep[..., 2::-1]
-    if not np.array_equal(colours >> 8, pixels[..., :3]):  # The two libraries read it differently.
+    if not np.array_equal(
+        colours // 256, pixels[..., :3]
+    ):  # The two libraries read it differently.
         return image
     pixels[..., :3] = deep_to_bytes(colours)
     scaled = Image.fromarray(pixels)

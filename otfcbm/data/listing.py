@@ -1,6 +1,7 @@
 """CSV files that list examples: an image, a text or both, a label, and perhaps concepts."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,12 +28,7 @@ def read_listings(
     name: str, tables: Sequence[tuple[Sheet, Split]], *, with_concepts: bool
 ) -> Dataset:
     """One data set from several tables, each with the split of its rows unless they say."""
-    spellings: dict[str, str] = {}
-    entries = [
-        entry._replace(class_key=spellings.setdefault(folded(entry.class_key), entry.class_key))
-        for sheet, split in tables
-        for entry in _entries(sheet, split)
-    ]
+    entries = _spelt_alike([entry for sheet, split in tables for entry in _entries(sheet, split)])
     sheets = [sheet for sheet, _ in tables]
     if len({(entry.record.image is None, entry.record.text is None) for entry in entries}) > 1:
         names = some_of([sheet.path.name for sheet in sheets])
@@ -80,9 +76,17 @@ def _entries(sheet: Sheet, default: Split) -> list[Entry]:
             raise sheet.error(row, "the split must be 'train', 'validation' or 'test'.")
         if text is not None and len(text) > MAX_TEXT_LENGTH:
             raise sheet.error(row, f"the text is over the limit of {MAX_TEXT_LENGTH:,} characters.")
-        identity = " ".join(str(text).split()) if file is None else posix(row.cells[file])
+        identity = folded(str(text)) if file is None else posix(row.cells[file])
         entries.append(Entry(key, Record(0, image, text, part), identity.removeprefix("./")))
     return entries
+
+
+def _spelt_alike(entries: list[Entry]) -> list[Entry]:
+    """Each class in its commonest spelling."""
+    first: dict[str, str] = {}
+    counts = Counter(entry.class_key for entry in entries)
+    spelling = {key: first.setdefault(folded(key), key) for key, _ in counts.most_common()}
+    return [entry._replace(class_key=spelling[entry.class_key]) for entry in entries]
 
 
 def _with_own_concepts(dataset: Dataset, sheets: Sequence[Sheet]) -> Dataset:

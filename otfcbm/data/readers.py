@@ -7,13 +7,12 @@ from otfcbm.base.errors import InputError
 from otfcbm.data import benchmarks
 from otfcbm.data.concept_files import with_concept_file
 from otfcbm.data.cub import is_cub, read_cub
-from otfcbm.data.folders import read_class_folders
 from otfcbm.data.images import SUFFIXES
 from otfcbm.data.listing import read_listing
 from otfcbm.data.locations import with_locations
 from otfcbm.data.paco import read_paco
 from otfcbm.data.records import Dataset
-from otfcbm.data.table_folders import only_table, read_table_folder, split_tables, table_files
+from otfcbm.data.table_folders import read_tables_or_folders
 
 AnyPath = str | os.PathLike[str]
 MARKERS = {
@@ -77,18 +76,4 @@ def _read_folder(path: Path, concept_file: Path | None) -> Dataset:
     for marker, reader in MARKERS.items():
         if (path / marker).exists() or path.resolve().name == marker:
             return reader(path)
-    files, own_concepts = table_files(path), concept_file is None
-    if tables := split_tables(files):
-        return read_table_folder(path, tables, with_concepts=own_concepts)
-    try:
-        dataset = read_class_folders(path)
-    except InputError:
-        if not (tables := only_table(files)):
-            raise
-    else:
-        if len(dataset.classes) > 1 or not (tables := only_table(files)):
-            unread = [file.name for file in files if own_concepts]
-            return dataset.noted(
-                *(f"Not read: '{name}'. Give it as the data or as --concepts." for name in unread)
-            )
-    return read_table_folder(path, tables, with_concepts=own_concepts)
+    return read_tables_or_folders(path, concept_file)

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from otfcbm.base.errors import InputError
 from otfcbm.data.text import MAX_TEXT_LENGTH, folded, read_text
 
 DELIMITERS = ",;\t|"
+NOT_ROWS = ("sep=", "```")  # Excel's hint, and the fence around a pasted table
 TABLE_SUFFIXES = (".csv", ".tsv")
 IMAGE_HEADINGS = (
     *("image", "file", "filename", "file name", "path", "image path", "photo"),
@@ -63,7 +65,7 @@ class Sheet:
 
 def as_number(cell: str) -> float | None:
     """NaN if the cell is left unknown, and None if it is no number. Takes 0,5 and 50% and yes."""
-    text = cell.casefold().replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", cell).casefold().replace("\N{MINUS SIGN}", "-")
     if text in UNKNOWN or text in WORDS:
         return WORDS.get(text, math.nan)
     try:
@@ -109,7 +111,7 @@ def _parse(text: str, delimiter: str, name: str) -> list[Row]:
             if any("\n" in cell for cell in cells):
                 spanned = [line.rstrip() + "\n" for line in lines[done : reader.line_num]]
                 list(csv.reader(spanned, reader.dialect, strict=True))
-            rows.append(Row(done + 1, [cell.strip() for cell in cells]))
+            rows.append(Row(done + 1, [cell.replace("\0", "").strip() for cell in cells]))
             done = reader.line_num
     except csv.Error as error:
         cause = OPEN_QUOTE
@@ -118,7 +120,7 @@ def _parse(text: str, delimiter: str, name: str) -> list[Row]:
         elif "field limit" in str(error):
             cause = f"a value is over the limit of {MAX_TEXT_LENGTH:,} characters, or {cause}"
         raise InputError(f"'{name}', line {done + 1}: {cause}") from error
-    return [row for row in rows if any(row.cells) and not row.cells[0].startswith("sep=")]
+    return [row for row in rows if any(row.cells) and not row.cells[0].startswith(NOT_ROWS)]
 
 
 def _check_no_rows_are_quoted(sheet: Sheet, delimiter: str) -> None:

@@ -10,6 +10,7 @@ from otfcbm import InputError
 from otfcbm.data.readers import read_dataset
 
 TABLE = "class,red spot,пятно\ngreen thing,0,0.25\nred_thing,1,0\nсиний,0.5,1\n"
+MANY = [f"c{number}" for number in range(10_001)]
 SHARES = [[0, 0.25], [1, 0], [0.5, 1]]
 
 
@@ -73,6 +74,18 @@ def test_tables_as_spreadsheets_save_them(class_folders, text):
         ("a.csv", TABLE.replace("0.25", ""), "line 2: 'пятно' has no value"),
         ("a.txt", "fur, wings, tail", "line 1: this looks like several concepts"),
         ("a.txt", "é\nè".encode("cp1252"), "not UTF-8"),
+        ("a.txt", "a\n" + "b" * 201, "line 2: .*200 characters"),
+        ("a.csv", TABLE.replace("пятно", "b" * 201), "200 characters"),
+        ("a.json", json.dumps({"red_thing": ["a", "b" * 201]}), "200 characters"),
+        pytest.param("a.txt", "\n".join(MANY), "10001 concepts", id="long list"),
+        pytest.param("a.json", json.dumps({"red_thing": MANY}), "10001 concepts", id="long JSON"),
+        pytest.param(
+            "a.csv",
+            f"class,{','.join(MANY)}\nred_thing{',1' * len(MANY)}",
+            "over 10,000",
+            id="wide",
+        ),
+        pytest.param("a.json", "[" * 100_000, "nested too deeply", id="deep JSON"),
         ("a.txt", "\n", "has 0 concepts"),
         ("a.json", '{"red_thing": ["a",]}', "line 1"),
         ("a.json", '{"red_thing": "a"}', "must give each class a list"),

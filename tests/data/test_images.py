@@ -1,4 +1,3 @@
-import io
 import struct
 import subprocess
 import sys
@@ -9,7 +8,9 @@ import pytest
 from PIL import Image, ImageCms
 
 from otfcbm import InputError, swap_background
+from otfcbm.data.boxes import checked_box
 from otfcbm.data.images import read_image, upright_size
+from tests.data.builders import saved
 
 QUADRANTS = np.array([[(200, 40, 40), (40, 200, 40)], [(40, 40, 200), (220, 220, 220)]], np.uint8)
 CLEAN = QUADRANTS.repeat(32, 0).repeat(48, 1)
@@ -22,12 +23,6 @@ STORED_AS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_270,
 }
-
-
-def saved(image, kind="PNG", **options):
-    file = io.BytesIO()
-    image.save(file, kind, **options)
-    return file.getvalue()
 
 
 def turned(image, orientation, kind):
@@ -137,6 +132,11 @@ BAD_FILES = {
         ("array must be", np.zeros((3, 8, 8))),
         ("no pixels", np.zeros((0, 8, 3), np.uint8)),
         ("not int", 7),
+        ("not NoneType", None),
+        ("not list", [[0]]),
+        ("is a folder", "."),
+        ("not a path", "a\0b"),
+        ("must lie between", np.full((4, 4), "a")),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -171,3 +171,49 @@ def test_a_swap_changes_only_the_background(fill):
     swapped = swap_background(CLEAN, mask, fill, picture=np.zeros((5, 9, 3), np.uint8))
     assert np.array_equal(swapped[mask], CLEAN[mask])
     assert difference(swapped[~mask], CLEAN[~mask]) > 1
+
+
+MASK = np.ones(CLEAN.shape[:2], bool)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"image": None},
+        {"image": np.zeros(3)},
+        {"mask": None},
+        {"mask": "mask.png"},
+        {"mask": MASK * 0.7},
+        {"mask": MASK[1:]},
+        {"fill": MASK},
+        {"fill": "picture"},
+        {"fill": "picture", "picture": 3},
+        {"fill": "colour", "colour": (1, 2, 3)},
+        {"fill": "colour", "colour": None},
+        {"seed": "a"},
+        {"seed": -1},
+    ],
+)
+def test_a_swap_refuses_wrong_types(wrong):
+    with pytest.raises(InputError):
+        swap_background(**{"image": CLEAN, "mask": MASK} | wrong)
+
+
+def test_a_swap_takes_any_image_and_a_mask_of_numbers(tmp_path):
+    Image.fromarray(CLEAN).save(tmp_path / "a.png")
+    for image in (str(tmp_path / "a.png"), Image.fromarray(CLEAN), CLEAN / 255):
+        assert np.array_equal(swap_background(image, MASK * 256), CLEAN)
+
+
+@pytest.mark.parametrize(
+    "box", ["0011", b"\0\0\1\1", {0, 0.1, 0.5, 1}, 3, None, (0, 0, 1), (0, 0, 1, 10**400)]
+)
+def test_a_box_is_four_numbers_in_order(box):
+    with pytest.raises(InputError, match="four numbers"):
+        checked_box(box)
+
+
+def test_a_size_is_not_read_past_the_limits(tmp_path):
+    (tmp_path / "wide.png").write_bytes(png_claiming(11_000))
+    with pytest.raises(InputError, match="120 megapixels"):
+        upright_size(tmp_path / "wide.png")

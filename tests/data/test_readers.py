@@ -5,42 +5,28 @@ import pickle
 import shutil
 import tarfile
 import zipfile
-from collections import Counter
 
 import numpy as np
 import pytest
 import torchvision
-from PIL import Image
 from scipy.io import savemat
 
 from otfcbm import InputError
 from otfcbm.data import archives
 from otfcbm.data.readers import read_dataset
-
-
-def write(root, files):
-    """Text files from strings, and a small image for each None."""
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        if content is None:
-            Image.new("RGB", (20, 10)).save(root / name, "JPEG")
-        else:
-            (root / name).write_text(content)
+from tests.data.builders import splits, write
 
 
 def md5(path):
     return hashlib.md5(path.read_bytes()).hexdigest()
 
 
-def splits(dataset):
-    return Counter((dataset.classes[record.label], record.split) for record in dataset.records)
-
-
-def test_class_folders_get_a_seeded_stratified_split_and_hidden_files_are_ignored(class_folders):
+def test_class_folders_get_a_stratified_split_and_hidden_files_are_ignored(class_folders):
     write(class_folders, {".git/a.jpg": None, "red_thing/._0.png": "", "red_thing/Thumbs.db": ""})
     dataset = read_dataset(class_folders)
     assert dataset.classes == ("green thing", "red thing", "синий")
     assert sorted(splits(dataset).values()) == [1, 1, 1, 5, 5, 5]
+    assert dataset.notes == ()
     assert [r.split for r in dataset.records] == [
         r.split for r in read_dataset(class_folders).records
     ]
@@ -138,7 +124,8 @@ def test_cifar100_opens_only_with_the_expected_checksums(tmp_path, monkeypatch):
     assert dataset.records[0].image.shape == (32, 32, 3)
 
 
-def test_imagenet(tmp_path, monkeypatch):
+@pytest.mark.parametrize("validation", ["n02/ILSVRC2012_val_00000002", "ILSVRC2012_val_00000002"])
+def test_imagenet(tmp_path, monkeypatch, validation):
     data = tmp_path / "ILSVRC2012_devkit_t12/data"
     write(data, {"ILSVRC2012_validation_ground_truth.txt": "1\n2\n"})
     fields = ["ILSVRC2012_ID", "WNID", "words", "gloss", "num_children"]
@@ -151,54 +138,61 @@ def test_imagenet(tmp_path, monkeypatch):
         torchvision.datasets.imagenet.ARCHIVE_META, "devkit", (devkit.name, md5(devkit))
     )
     write(
-        tmp_path, dict.fromkeys(f"{s}/{n}/1.JPEG" for s in ("train", "val") for n in ("n01", "n02"))
+        tmp_path, dict.fromkeys(["train/n01/1.JPEG", "train/n02/1.JPEG", f"val/{validation}.JPEG"])
     )
     dataset = read_dataset(tmp_path)
     assert dataset.classes == ("crane (n01)", "crane (n02)")
-    assert len(dataset.part("test")) == 2
+    assert [record.label for record in dataset.part("test")] == [1]
 
 
-def test_places365(tmp_path, monkeypatch):
-    places = torchvision.datasets.Places365
+@pytest.mark.parametrize("training", ["data_256", "data_large", "data_256_standard"])
+def test_places365(tmp_path, training):
     files = {
         "categories_places365.txt": "/a/abbey 0\n/b/bus_station/indoor 1\n",
         "places365_train_standard.txt": "/a/abbey/1.jpg 0\n/b/bus_station/indoor/1.jpg 1\n",
         "places365_val.txt": "v.jpg 1\n",
-        "data_256_standard/a/abbey/1.jpg": None,
-        "data_256_standard/b/bus_station/indoor/1.jpg": None,
-        "val_256/v.jpg": None,
+        f"{training}/a/abbey/1.jpg": None,
+        f"{training}/b/bus_station/indoor/1.jpg": None,
+        f"val_{training.split('_')[1]}/v.jpg": None,
     }
     write(tmp_path, files)
-    categories, training, validation = ((name, md5(tmp_path / name)) for name in list(files)[:3])
-    monkeypatch.setattr(places, "_CATEGORIES_META", categories)
-    monkeypatch.setattr(places, "_FILE_LIST_META", {"train-standard": training, "val": validation})
     dataset = read_dataset(tmp_path)
     assert splits(dataset)["bus station, indoor", "test"] == 1
     assert all(record.image.exists() for record in dataset.records)
 
 
-def test_paco(tmp_path):
+@pytest.mark.parametrize("root", ["sets/paco", "sets/coco", "elsewhere"])
+def test_paco(tmp_path, monkeypatch, root):
     polygon = [[10, 0, 20, 0, 20, 10, 10, 10]]
     runs = {"size": [10, 20], "counts": [0, 100, 100]}
     content = {
         "images": [{"id": 1, "file_name": "train2017/a.jpg", "width": 20, "height": 10}],
         "categories": [
-            {"id": i, "name": n} for i, n in enumerate(["mug", "mug:handle", "mug:rim", "mug:base"])
+            {"id": i, "name": n}
+            for i, n in enumerate(["mug", "mug:handle", "mug:rim", "mug:base", "mug:lid"])
         ],
         "annotations": [
             {"id": 7, "obj_ann_id": 7, "image_id": 1, "category_id": 0, "bbox": [0, 0, 20, 10]},
             {"id": 8, "obj_ann_id": 7, "category_id": 1, "segmentation": polygon},
             {"id": 9, "obj_ann_id": 7, "category_id": 2, "segmentation": runs},
+            {"id": 10, "obj_ann_id": 7, "category_id": 3, "segmentation": [], "bbox": [0, 0, 4, 2]},
+            {"id": 11, "obj_ann_id": 7, "category_id": 3, "segmentation": [[]]},
         ],
     }
-    write(tmp_path, {"annotations/paco.json": json.dumps(content), "train2017/a.jpg": None})
-    dataset = read_dataset(tmp_path / "annotations/paco.json")
+    file = "sets/paco/annotations/paco.json"
+    write(tmp_path, {file: json.dumps(content), f"{root}/train2017/a.jpg": None})
+    monkeypatch.delenv("COCO_IMAGE_ROOT", raising=False)
+    if root == "elsewhere":
+        with pytest.raises(InputError, match="COCO_IMAGE_ROOT"):
+            read_dataset(tmp_path / file)
+        monkeypatch.setenv("COCO_IMAGE_ROOT", str(tmp_path / root))
+    dataset = read_dataset(tmp_path / file)
     (record,) = dataset.records
-    assert dataset.concepts.names == ("mug handle", "mug rim", "mug base")
+    assert dataset.concepts.names == ("mug handle", "mug rim", "mug base", "mug lid")
     assert record.image.exists()
-    assert record.concepts.tolist() == [1, 1, 0]
-    centres = [record.points[record.points[:, 0] == part, 1].mean() for part in (0, 1)]
-    assert centres == pytest.approx([0.75, 0.25])
+    assert record.concepts.tolist() == [1, 1, 1, 0]
+    centres = [record.points[record.points[:, 0] == part, 1].mean() for part in range(3)]
+    assert centres == pytest.approx([0.75, 0.25, 0.1])
 
 
 def zip_of(files):
@@ -216,6 +210,21 @@ def test_a_zipped_folder_unpacks_to_its_images(tmp_path):
     assert sorted(tmp_path.rglob("*.*")) == [root / "a/1.jpg", root / "b/1.jpg"]
 
 
+def unflagged_zip(name):
+    """A zip whose folder has these bytes for a name, and no flag for their encoding."""
+    stand_in = "#" * len(name)
+    content = zip_of({f"{stand_in}/1.jpg": "x", "b/1.jpg": "x", "empty/": ""})
+    return content.replace(f"{stand_in}/".encode(), name + b"/")
+
+
+def test_a_zip_from_a_mac_keeps_its_names_and_its_empty_class(tmp_path):
+    dataset = read_dataset(archives.unpack_images(unflagged_zip("Möwe 猫".encode()), tmp_path))
+    assert dataset.classes == ("Möwe 猫", "b")
+    assert "'empty'" in dataset.notes[0]
+    with pytest.raises(InputError, match="not UTF-8"):
+        archives.unpack_images(unflagged_zip("Möwe".encode("cp437")), tmp_path)
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
@@ -225,6 +234,7 @@ def test_a_zipped_folder_unpacks_to_its_images(tmp_path):
         ({"a/1.jpg": "0" * 2000}, "Unpacked, the zip is over"),
         ({f"a/{i}.jpg": "" for i in range(6)}, "5 files"),
         ({"a.txt": ""}, "no images"),
+        ({"a/1.jpg": "", "a\\1.jpg": ""}, "2 files called"),
     ],
 )
 def test_a_bad_zip_is_refused_before_anything_is_written(tmp_path, monkeypatch, files, message):
