@@ -101,7 +101,7 @@ def _interactions(page: Page, photos: dict[str, Path]) -> Iterator[Result]:
     yield timed("first mask", ["choose", "overlay", "mask"], repeats=1)
     yield timed("pick a concept", *(["pick_concept", j] for j in range(8)))
     yield timed("pick a region", *(["pick_region", k] for k in range(8)))
-    toggles = [["choose", "replaced", True], ["choose", "replaced", False]]
+    toggles = [["replace_background", True], ["replace_background", False]]
     yield timed("first background swap", toggles[0], repeats=1)
     yield timed("repeated background toggle", *reversed(toggles))
     open_tab("Transport plan")

@@ -1,5 +1,6 @@
 """Pictures of explanations, and the dashboard that shows them."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -7,8 +8,37 @@ if TYPE_CHECKING:
     from visualization.figures.printed import Picture
 
 
-def show(e: "Explanation") -> "Picture":
-    """An explanation as one figure, which a notebook draws when it ends a cell."""
-    from visualization.figures.printed import Picture, explanation_figure
+def show(
+    explanations: "Explanation | Sequence[Explanation]",
+    concepts: Sequence[str | int] = (),
+    rival: str | int | None = None,
+) -> "Picture":
+    """Explanations as one figure, which a notebook draws when it ends a cell.
 
-    return Picture(explanation_figure(e))
+    Args:
+        explanations: One from `model.explain`, or several, which are drawn one under another.
+        concepts: The concepts whose heatmaps to show, by name or index. They join the waterfall.
+            By default, the waterfall's leading ones.
+        rival: The class that the waterfall compares the prediction with. By default, and for a
+            photo that is itself predicted as this class, the runner-up.
+
+    Returns:
+        A picture whose `figure` is the Matplotlib figure.
+
+    Example:
+        >>> model = otfcbm.load("birds")
+        >>> ducks = [model.explain(photo) for photo in ("drake.jpg", "hen.jpg")]
+        >>> picture = visualization.show(ducks, concepts=["yellow bill"], rival="Gadwall")
+        >>> picture.figure.savefig("ducks.pdf")
+    """
+    from otfcbm.analysis.description import describe
+    from otfcbm.base.errors import InputError
+    from otfcbm.model.explanation import Explanation
+    from visualization.figures.explanations import explanation_figure
+    from visualization.figures.printed import Picture
+
+    several = explanations if isinstance(explanations, Sequence) else [explanations]
+    if not several or not all(isinstance(e, Explanation) for e in several):
+        raise InputError("Give an explanation from `model.explain(photo)`, or a list of them.")
+    asked = [concepts] if isinstance(concepts, str | int) else list(concepts)
+    return Picture(explanation_figure([describe(e, rival) for e in several], asked))

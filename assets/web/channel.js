@@ -1,11 +1,38 @@
 // Sends actions to the server in order, one request at a time, and applies what comes back.
 
-const visit = [...crypto.getRandomValues(new Uint32Array(5))].map((n) => n.toString(16).padStart(8, "0")).join("");
+const HEARTBEAT_MS = 2000;
+const NO_ANSWER = "The server is not answering. Trying again…";
+const MOVES = ["edit", "choose"]; // Of a run of moves of one control, only the last matters.
+
+// The tab's own storage outlives a reload and Back, so the page finds its work again.
+const STORED_AS = `otfcbm ${location.pathname}`;
+const identity = recalled() ?? { visit: randomKey(), had_work: false };
 const panels = new Map();
-let server, followModel, shownLayout;
+let server, followModel, shownLayout, scene, revision;
 let queued = [];
-let exchanging = false, wanted = false, waiting = false, returning = false;
+let exchanging = false, wanted = false, waiting = false;
 let uploads = Promise.resolve(), uploading = 0;
+
+function randomKey() {
+  return [...crypto.getRandomValues(new Uint32Array(5))].map((n) => n.toString(16).padStart(8, "0")).join("");
+}
+
+function recalled() {
+  try {
+    return JSON.parse(sessionStorage.getItem(STORED_AS));
+  } catch {
+    return null; // A frame may be denied storage. The page then works until it is reloaded.
+  }
+}
+
+function remember() {
+  try {
+    sessionStorage.setItem(STORED_AS, JSON.stringify(identity));
+  } catch {}
+}
+
+const message = (more) => ({ ...identity, hidden: document.hidden, ...more });
+const panelOf = (node) => [...panels.values()].find(({ element }) => element.contains(node));
 
 const visibility = new ResizeObserver((entries) => {
   const appeared = entries.filter(({ target, contentRect }) => {
@@ -22,19 +49,32 @@ function mount(name, element) {
 }
 
 function connect(functions, onLayout) {
+  if (!server) setTimeout(heartbeat, HEARTBEAT_MS);
   [server, followModel] = [functions, onLayout];
+  remember();
   refresh();
 }
 
-function act(name, ...values) {
-  // Of a run of moves of one control, only the last matters.
+// Tells the server that this page is open, and learns of whatever has changed without it.
+async function heartbeat() {
+  if (!exchanging && !waiting) {
+    const reply = await server.exchange(message()).catch(() => null);
+    if (reply?.revision !== revision || "offline" in document.body.dataset) refresh();
+  }
+  setTimeout(heartbeat, HEARTBEAT_MS);
+}
+
+// An action carries the scene that its control was showing, which may no longer be the server's.
+function actFrom(control, name, ...values) {
   const last = queued.at(-1);
-  if (last?.[0] === name && (name === "hover" || (["edit", "choose"].includes(name) && last[1][0] === values[0]))) {
+  if (last?.name === name && (name === "hover" || (MOVES.includes(name) && last.values[0] === values[0]))) {
     queued.pop();
   }
-  queued.push([name, values]);
+  queued.push({ name, values, control, scene: panelOf(control)?.scene ?? scene });
   refresh();
 }
+
+const act = (name, ...values) => actFrom(null, name, ...values);
 
 async function refresh() {
   wanted = true;
@@ -45,25 +85,11 @@ async function refresh() {
   let unfinished = false;
   while (wanted) {
     wanted = false;
-    const actions = queued.splice(0);
-    const visible = [...panels].filter(([, panel]) => panel.element.wasVisible);
-    const held = Object.fromEntries(visible.map(([name, panel]) => [name, panel.version]));
-    const reply = await server.exchange({ visit, returning, actions, held }).catch(() => null);
-    document.body.toggleAttribute("data-offline", !reply?.panels);
-    if (!reply?.panels) {
-      queued.unshift(...actions);
-      setTimeout(refresh, 2000);
-      break;
-    }
-    returning = true;
-    if (drag?.released && !queued.some(([name]) => name === "edit")) drag = null;
-    for (const [name, content] of Object.entries(reply.panels)) apply(panels.get(name), content);
-    showDrag();
-    unfinished = reply.waiting;
+    unfinished = await exchange();
   }
   exchanging = false;
   if (unfinished) waitForWork();
-  else if (!uploading) delete document.body.dataset.busy;
+  else if (!uploading && !("offline" in document.body.dataset)) delete document.body.dataset.busy;
   const layout = panels.get("header")?.data;
   if (layout && JSON.stringify(layout) !== shownLayout) {
     shownLayout = JSON.stringify(layout);
@@ -72,10 +98,39 @@ async function refresh() {
   }
 }
 
+// One round trip. Resolves to whether the server is still working on something that is on show.
+async function exchange() {
+  const sent = queued.splice(0);
+  for (const { control } of sent) {
+    // A field is drawn again even if its value is refused, so that it shows the one in use.
+    if (control?.unsent && panelOf(control)) [control.unsent, panelOf(control).version] = [false, ""];
+  }
+  const visible = [...panels].filter(([, panel]) => panel.element.wasVisible);
+  const held = Object.fromEntries(visible.map(([name, panel]) => [name, panel.version]));
+  const actions = sent.map((action) => [action.name, action.values, action.scene]);
+  const reply = await server.exchange(message({ actions, held })).catch(() => null);
+  if (!reply?.panels) {
+    document.body.dataset.offline = reply?.refusal ?? NO_ANSWER;
+    queued.unshift(...sent); // The next heartbeat tries them again.
+    return (wanted = false);
+  }
+  delete document.body.dataset.offline;
+  ({ scene, revision, has_work: identity.had_work } = reply);
+  remember();
+  if (drag?.released && !queued.some(({ name }) => name === "edit")) drag = null;
+  for (const [name, panel] of visible) {
+    if (reply.panels[name]) apply(panel, reply.panels[name]);
+    if (!reply.panels[name]?.pending) panel.scene = scene;
+  }
+  showDrag();
+  followChosenConcept();
+  return reply.waiting;
+}
+
 async function waitForWork() {
   if (waiting) return;
   waiting = true;
-  await server.wait({ visit }).catch(() => null);
+  await server.wait(message()).catch(() => null);
   waiting = false;
   refresh();
 }
@@ -102,7 +157,7 @@ function upload(kind, file, megabytes = 50) {
   Object.assign(document.body.dataset, { busy: "", uploading: "" });
   // In turn, so that a large file cannot finish after a later one and replace it.
   uploads = uploads.then(async () => {
-    const data = { visit, returning, kind, file };
+    const data = { ...identity, kind, file };
     const arrived = await server.upload({ binary: true, data }).catch(() => null);
     uploading -= 1;
     document.body.toggleAttribute("data-uploading", uploading > 0);
@@ -111,9 +166,9 @@ function upload(kind, file, megabytes = 50) {
   });
 }
 
-async function download(kind) {
+async function download(kind, values) {
   while (exchanging) await new Promise((resolve) => setTimeout(resolve, 20));
-  const file = await server.download({ visit, kind });
+  const file = await server.download(message({ kind, values, scene })).catch(() => null);
   if (!file) return refresh();
   const blob = await (await fetch(`data:application/octet-stream;base64,${file.base64}`)).blob();
   const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: file.name });

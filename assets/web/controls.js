@@ -1,38 +1,63 @@
 // The templates' data attributes, turned into actions.
 //   data-act="name" data-values="[...]"   a button, or a field whose value is added last
+//   data-live                             a field that is sent as it changes, not only when left
+//   data-repeats                          a button for which a double click means twice
+//   data-reveals                          a button whose result is in the top row
 //   data-point="name"                     a picture: gets the click as fractions
 //   data-drag="name"                      a picture: gets a dragged box
 //   data-upload="kind", data-download="kind"
 
 const FIELDS = "input, select, textarea";
+const TYPED = "textarea, [type=text], [type=search], [type=number]";
 const DRAG_PIXELS = 12;
 
-function send(control, ...more) {
-  act(control.dataset.act, ...JSON.parse(control.dataset.values ?? "[]"), ...more);
+const valuesOf = (control) => JSON.parse(control.dataset.values ?? "[]");
+
+function send(field) {
+  field.unsent = true;
+  actFrom(field, field.dataset.act, ...valuesOf(field), field.type === "checkbox" ? field.checked : field.value);
 }
 
-document.addEventListener("click", ({ target }) => {
-  const control = target.closest("[data-act], [data-download]");
-  if (!control || control.matches(FIELDS)) return;
-  if (control.dataset.download) download(control.dataset.download);
-  else send(control);
+function sendFile(input, file) {
+  upload(input?.dataset.upload ?? "photo", file, Number(input?.dataset.megabytes ?? 50));
+}
+
+document.addEventListener("click", ({ target, detail }) => {
+  const button = target.closest("[data-act], [data-download]");
+  if (!button || button.matches(FIELDS)) return;
+  // By the second click of a double click, another button may be under the pointer.
+  if (detail > 1 && !("repeats" in button.dataset)) return;
+  if (button.dataset.download) return download(button.dataset.download, valuesOf(button));
+  actFrom(button, button.dataset.act, ...valuesOf(button));
+  if ("reveals" in button.dataset) revealTopRow();
 });
 
 document.addEventListener("change", ({ target }) => {
   if (target.dataset.upload && target.files.length) {
-    upload(target.dataset.upload, target.files[0], Number(target.dataset.megabytes ?? 50));
+    sendFile(target, target.files[0]);
     target.value = "";
-  } else if (target.dataset.act) send(target, target.type === "checkbox" ? target.checked : target.value);
+  } else if (target.dataset.act && !("live" in target.dataset)) send(target);
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.dataset.act && target.type === "search") send(target, target.value);
+  if (!target.dataset.act) return;
+  target.unsent = true;
+  if ("live" in target.dataset) send(target);
+});
+
+// Typing that was taken back fires no change event.
+document.addEventListener("focusout", ({ target }) => {
+  if (target.unsent && !queued.some(({ control }) => control === target)) target.unsent = false;
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && !event.shiftKey && event.target.matches("textarea.sent-on-enter")) {
+  const { target, key, shiftKey } = event;
+  if (key === "Enter" && !shiftKey && !event.isComposing && target.matches(".sent-on-enter")) {
     event.preventDefault();
-    send(event.target, event.target.value);
+    send(target);
+  } else if (key?.toLowerCase() === "z" && (event.ctrlKey || event.metaKey) && !target.matches(TYPED)) {
+    event.preventDefault();
+    act(shiftKey ? "redo" : "undo");
   }
 });
 
@@ -60,23 +85,25 @@ document.addEventListener("pointerdown", (down) => {
   listen("pointerup", (up) => {
     finish();
     const moved = [Math.abs(up.clientX - down.clientX), Math.abs(up.clientY - down.clientY)];
-    if (Math.max(...moved) < DRAG_PIXELS) act(picture.dataset.point, ...place(down));
-    else if (picture.dataset.drag && Math.min(...moved) >= DRAG_PIXELS) act(picture.dataset.drag, boxTo(up));
+    if (Math.max(...moved) < DRAG_PIXELS) actFrom(picture, picture.dataset.point, ...place(down));
+    else if (picture.dataset.drag && Math.min(...moved) >= DRAG_PIXELS) actFrom(picture, picture.dataset.drag, boxTo(up));
   });
 });
-
-function takePhoto(event, transfer) {
-  if (!transfer?.files.length) return;
-  event.preventDefault();
-  upload("photo", transfer.files[0]);
-}
 
 document.addEventListener("paste", (event) => {
   // Cells copied from a spreadsheet carry a picture of themselves too.
   const isText = event.target.matches?.(FIELDS) && event.clipboardData.types.includes("text/plain");
-  if (!isText) takePhoto(event, event.clipboardData);
+  if (isText || !event.clipboardData.files.length) return;
+  event.preventDefault();
+  sendFile(null, event.clipboardData.files[0]);
+});
+
+document.addEventListener("drop", (event) => {
+  if (!event.dataTransfer?.files.length) return;
+  event.preventDefault();
+  // A panel that has a file button gets the file. Anywhere else it is the photo.
+  sendFile(event.target.closest?.(".panel")?.querySelector("[data-upload]"), event.dataTransfer.files[0]);
 });
 // The page's own pictures, dropped back on it, would replace the photo.
 document.addEventListener("dragstart", (event) => event.target.matches?.("img") && event.preventDefault());
-document.addEventListener("drop", (event) => takePhoto(event, event.dataTransfer));
 document.addEventListener("dragover", (event) => event.preventDefault());

@@ -32,7 +32,9 @@ async function drawPlots(root, figures) {
     await Plotly.react(node, figure.data, figure.layout, { displayModeBar: false, typesetMath: false });
     node.removeAllListeners("plotly_click");
     node.on("plotly_click", ({ points: [point] }) => {
-      if (point.customdata) act("pick_cell", ...point.customdata);
+      if (!point.customdata) return;
+      actFrom(node, ...point.customdata);
+      if ("reveals" in node.dataset) revealTopRow();
     });
     plotSizes.observe(node);
   }

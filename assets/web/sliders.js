@@ -2,11 +2,12 @@
 // only looks them up. The edit itself is sent on release, or when the hand rests.
 
 const REST_MS = 150;
-let drag = null, resting;
+let drag = null, resting, followedRow;
 
 const conceptOf = (slider) => Number(slider.dataset.concept);
 
 function showDrag() {
+  if (!drag?.slider.isConnected) drag = null; // Another model or photo has rows of its own.
   if (!drag) {
     const plot = document.querySelector('[data-plot="curves"]')?._fullLayout;
     if (plot) moveMarker(plot.shapes[0].x0);
@@ -39,12 +40,14 @@ function onSlider(type, handler) {
 }
 
 function announce(slider) {
-  if (!drag && panels.get("sweep")?.data?.concept !== conceptOf(slider)) act("hover", conceptOf(slider));
+  if (!drag && panels.get("sweep")?.data?.concept !== conceptOf(slider)) {
+    actFrom(slider, "hover", conceptOf(slider));
+  }
 }
 
 function sendEdit(slider) {
   clearTimeout(resting);
-  act("edit", conceptOf(slider), Number(slider.value));
+  if (slider.isConnected) actFrom(slider, "edit", conceptOf(slider), Number(slider.value));
 }
 
 function release(slider) {
@@ -56,7 +59,7 @@ function release(slider) {
 onSlider("pointerover", announce);
 onSlider("focus", announce);
 onSlider("input", (slider) => {
-  if (drag?.slider !== slider) act("pick_concept", conceptOf(slider));
+  if (drag?.slider !== slider) actFrom(slider, "pick_concept", conceptOf(slider));
   drag = { slider, released: false };
   clearTimeout(resting);
   if (showDrag()) resting = setTimeout(sendEdit, REST_MS, slider);
@@ -65,11 +68,26 @@ onSlider("input", (slider) => {
 // A drag that ends where it began fires no change event.
 for (const type of ["change", "pointerup", "pointercancel", "blur"]) onSlider(type, release);
 
+function followChosenConcept() {
+  const row = document.querySelector(".concept.chosen");
+  if (!row || row.id === followedRow) return;
+  followedRow = row.id;
+  const list = row.parentNode, above = row.offsetTop - list.scrollTop;
+  const isInView = above >= row.offsetHeight - 4 && above + row.offsetHeight / 2 <= list.clientHeight;
+  if (!isInView && !drag) list.scrollTop = row.offsetTop - list.clientHeight / 2;
+}
+
+function revealTopRow() {
+  followedRow = null;
+  document.querySelector(".concept-list")?.scrollIntoView({ block: "nearest", behavior: "smooth" });
+}
+
 // The list is one stop for the Tab key, not hundreds: up and down move between its rows.
 document.addEventListener("keydown", (event) => {
   const row = event.target.closest?.(".concept");
   const step = { ArrowUp: "previousElementSibling", ArrowDown: "nextElementSibling" }[event.key];
   if (!row || !step) return;
   event.preventDefault();
-  row[step]?.querySelector(event.target.dataset.concept ? "input" : ".name")?.focus();
+  const next = row[step], slider = event.target.dataset.concept && next?.querySelector("input:enabled");
+  (slider || next?.querySelector(".name"))?.focus();
 });

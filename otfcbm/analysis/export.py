@@ -3,16 +3,33 @@
 import csv
 import io
 import json
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BaseModel, Field, ValidationError
 
+from otfcbm.analysis.description import Description, describe
 from otfcbm.base.errors import InputError
+from otfcbm.data.boxes import Box
 from otfcbm.data.records import PRESENT
 from otfcbm.model.explanation import Explanation
 
 EDITS_VERSION = 1
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NOT_EDITS = "This is not a file of saved edits. Choose an exported one."
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+class SavedEdits(BaseModel):
+    """A file of edits, or a JSON export. All but `edits` may be missing."""
+
+    edits: dict[str, Any]
+    model: str = ""
+    removed: list[str] = []
+    box: Box | None = None
+    box_given: bool = True  # An export also holds a box that the model found for itself.
+    background_replaced: str | None = Field(None, pattern=r"^(noise|blur|picture|#[\da-fA-F]{6})$")
+    clicks: list[tuple[Fraction, Fraction, bool]] = []
 
 
 def leading_concepts(e: Explanation, count: int) -> list[str]:
@@ -29,8 +46,10 @@ def varied_concepts(e: Explanation, count: int) -> list[int]:
     return [ranked[place] for place in np.argsort(turns, kind="stable")[:count]]
 
 
-def summary(e: Explanation, *, spatial: bool = False) -> dict[str, Any]:
+def summary(explanation: Explanation | Description, *, spatial: bool = False) -> dict[str, Any]:
     """The numbers, ready for JSON. `spatial` adds the regions, alignment and plan."""
+    description = describe(explanation)
+    e = description.shown
     model, winner = e.model, e.ranking[0]
     result = {
         "model": model.name,
@@ -40,12 +59,17 @@ def summary(e: Explanation, *, spatial: bool = False) -> dict[str, Any]:
         "unfamiliar": e.unfamiliar,
         "model_labelled": model.config.model_labelled,
         "box": e.box,
+        "box_given": description.drawn_box is not None,
+        "background_replaced": description.background,
+        "clicks": description.clicks,
+        "compared": [model.classes[c] for c in description.pair],
         "probabilities": {model.classes[c]: float(e.probabilities[c]) for c in e.ranking},
         "activations": dict(zip(model.concepts, e.activations.tolist(), strict=True)),
         "contributions": dict(
             zip(model.concepts, e.contributions[:, winner].tolist(), strict=True)
         ),
         "edits": {model.concepts[j]: value for j, value in e.edits.items()},
+        "removed": [model.concepts[j] for j in sorted(description.removed)],
     }
     if spatial and e.layout is not None:
         arrays = ("regions", "background", "alignment", "plan")
@@ -53,13 +77,14 @@ def summary(e: Explanation, *, spatial: bool = False) -> dict[str, Any]:
     return result
 
 
-def concepts_csv(e: Explanation) -> str:
+def concepts_csv(explanation: Explanation | Description) -> str:
     """A row a concept. Names that a spreadsheet would run as formulas get a leading quote."""
-    file = io.StringIO()
-    writer, model, leaders = csv.writer(file), e.model, e.ranking[:2]
-    adds = [f"adds to {model.classes[c]}" for c in leaders]
-    writer.writerow(["concept", "activation", "detected", "edited", "best region", *adds])
-    for j, name in enumerate(model.concepts):
+    description, file = describe(explanation), io.StringIO()
+    e, writer = description.shown, csv.writer(file)
+    adds = [f"adds to {e.model.classes[c]}" for c in description.pair]
+    columns = ["concept", "activation", "detected", "edited", "best region", *adds]
+    writer.writerow([*columns, "removed", "background"])
+    for j, name in enumerate(e.model.concepts):
         writer.writerow(
             [
                 f"'{name}" if name.startswith(FORMULA_STARTS) else name,
@@ -67,25 +92,44 @@ def concepts_csv(e: Explanation) -> str:
                 e.detected[j],
                 "yes" if j in e.edits else "no",
                 "" if e.layout is None else e.layout.alignment[:, j].argmax() + 1,
-                *e.contributions[j, leaders],
+                *e.contributions[j, list(description.pair)],
+                "yes" if j in description.removed else "no",
+                description.background or "original",
             ]
         )
     return file.getvalue()
 
 
-def edits_json(e: Explanation) -> str:
-    edits = {e.model.concept_keys[j]: value for j, value in e.edits.items()}
-    content = {"format_version": EDITS_VERSION, "model": e.model.name, "edits": edits}
+def edits_json(explanation: Explanation | Description) -> str:
+    """The edits, and whatever else it takes to get the same numbers from the same photo."""
+    description = describe(explanation)
+    e = description.shown
+    content = {
+        "format_version": EDITS_VERSION,
+        "model": e.model.name,
+        "edits": {e.model.concept_keys[j]: value for j, value in e.edits.items()},
+        "removed": [e.model.concept_keys[j] for j in sorted(description.removed)],
+        "box": description.drawn_box,
+        "background_replaced": description.background,
+        "clicks": description.clicks,
+    }
     return json.dumps(content, indent=1, ensure_ascii=False)
 
 
 def read_edits(content: str | bytes) -> dict[str, float]:
     """Saved edits, or the edits in a JSON export, as a dict for `Explanation.edit`."""
+    return read_saved(content).edits
+
+
+def read_saved(content: str | bytes) -> SavedEdits:
     try:
         saved = json.loads(content)
-        edits, newer = dict(saved["edits"]), saved.get("format_version", 1) > EDITS_VERSION
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError("This is not a file of saved edits. Choose an exported one.") from error
-    if newer:
+        is_newer = saved.get("format_version", 1) > EDITS_VERSION
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        raise InputError(NOT_EDITS) from error
+    if is_newer:
         raise InputError("These edits were saved in a newer format. Upgrade otfcbm.")
-    return edits
+    try:
+        return SavedEdits.model_validate(saved)
+    except ValidationError as error:
+        raise InputError(NOT_EDITS) from error

@@ -10,7 +10,10 @@ import torch
 
 from otfcbm.data.names import Key
 from otfcbm.model.config import Report
+from otfcbm.model.explanation import Explanation
 from otfcbm.model.model import Model
+
+FLAT_WITHIN = 1e-5  # in logits
 
 
 def fixed_model(model: Model, edits: Mapping[Any, float], removed: Iterable[Key] = ()) -> Model:
@@ -35,3 +38,17 @@ def fixed_model(model: Model, edits: Mapping[Any, float], removed: Iterable[Key]
         "command": "",
     }
     return replace(model, config=model.config.model_copy(update=changes), network=network)
+
+
+def without_concepts(model: Model, removed: Iterable[Key]) -> Model:
+    """The same model under the same name, except that some concepts count for nothing."""
+    return replace(fixed_model(model, {}, removed), config=model.config)
+
+
+def ignored_concepts(e: Explanation) -> frozenset[int]:
+    """The concepts whose curves are flat, so that no edit of them changes any logit."""
+    added = [
+        replace(e.reset(), detected=np.full_like(e.detected, value)).contributions
+        for value in np.linspace(0, 1, 5)
+    ]
+    return frozenset(np.flatnonzero(np.ptp(added, axis=0).max(1) < FLAT_WITHIN).tolist())

@@ -1,13 +1,14 @@
 """Is this typical? A model's behaviour over a data set, and what a fix would change."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
-from otfcbm.base.progress import Track, untracked
+from otfcbm.base.errors import InputError
+from otfcbm.base.progress import Track, chunks, untracked
 from otfcbm.data.records import Dataset, Record
-from otfcbm.evaluation.metrics import is_correct
 from otfcbm.evaluation.predictions import predict
 from otfcbm.evaluation.report import encoded_test_split
 from otfcbm.model.model import Model
@@ -20,6 +21,8 @@ class Survey:
     predicted: np.ndarray  # [n]
     activations: np.ndarray  # [n, M]
     concept_logits: np.ndarray  # [n, M]
+    unfamiliar: np.ndarray  # [n] bool; `predicted` is then only the nearest class
+    skipped: tuple[str, ...]  # a line for each file that could not be read
 
     @property
     def correct(self) -> np.ndarray:
@@ -32,8 +35,8 @@ class Survey:
         return sorted(rows, key=lambda row: row[1])
 
     def confusions(self) -> list[tuple[tuple[int, int], int]]:
-        """((true class, predicted class), count), the commonest first."""
-        wrong = np.stack([self.labels, self.predicted], 1)[~self.correct]
+        """((true class, predicted class), count), the commonest first, of familiar examples."""
+        wrong = np.stack([self.labels, self.predicted], 1)[~self.correct & ~self.unfamiliar]
         return Counter((true, predicted) for true, predicted in wrong.tolist()).most_common()
 
     def extremes(self, concept: int, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -41,16 +44,50 @@ class Survey:
         order = np.argsort(-self.concept_logits[:, concept], kind="stable")
         return order[:count], order[::-1][:count]
 
+    def predicted_by(self, fixed: Model) -> np.ndarray:
+        """[n]: the classes that a model from `fixed_model` gives the same examples."""
+        parts = torch.from_numpy(self.activations).split(256)
+        return torch.cat([fixed.network.head(part).argmax(1) for part in parts]).numpy()
+
     def replay(self, fixed: Model) -> tuple[int, int]:
         """How many predictions a model from `fixed_model` fixes, and how many it breaks."""
-        after = is_correct(fixed.network.head, self.activations, self.labels)
+        after = self.predicted_by(fixed) == self.labels
         return int((after & ~self.correct).sum()), int((~after & self.correct).sum())
 
 
-def survey(model: Model, dataset: Dataset, track: Track = untracked) -> Survey:
-    """Run a model over a data set's test split."""
+def survey(
+    model: Model, dataset: Dataset, track: Track = untracked, *, everything: bool = False
+) -> Survey:
+    """Run a model over a data set's test split or, with `everything`, over all of it."""
+    if everything:
+        dataset = replace(dataset, records=[replace(one, split="test") for one in dataset.records])
+    if (lacking := missing_class(model, dataset)) is not None:
+        raise InputError(
+            f"'{dataset.name}' is data for another model: '{model.name}' has no class '{lacking}'."
+        )
     examples = encoded_test_split(model, dataset, track)
     found = predict(model.network, examples, spatial=False)
     assert found.concept_logits is not None
-    winners = found.logits.argmax(1)
-    return Survey(examples.records, found.labels, winners, found.activations, found.concept_logits)
+    unfamiliar = [
+        model.statistics.is_unfamiliar(examples.batch(part).inputs.summary)
+        for part in chunks(range(len(examples)), 256)
+    ]
+    return Survey(
+        examples.records,
+        found.labels,
+        found.logits.argmax(1),
+        found.activations,
+        found.concept_logits,
+        np.concatenate(unfamiliar),
+        examples.dataset.notes[len(dataset.notes) :],
+    )
+
+
+def missing_class(model: Model, dataset: Dataset) -> str | None:
+    """The first of the data's classes that the model lacks."""
+    for key in dataset.class_keys:
+        try:
+            model.class_index(key)
+        except InputError:
+            return key
+    return None

@@ -1,7 +1,13 @@
+import shutil
+import sys
+
 import pytest
 from playwright.sync_api import sync_playwright
 
+from otfcbm.base.paths import asset
+from otfcbm.data.readers import read_dataset
 from tests.page.driver import Tab
+from visualization.dashboard import training_job
 from visualization.dashboard.options import Options
 from visualization.dashboard.server import running
 
@@ -37,3 +43,62 @@ def open_tab(browser):
 @pytest.fixture
 def tab(open_tab, server):
     return open_tab(server[0])
+
+
+@pytest.fixture(autouse=True)
+def free_places(request):
+    """Or the shared server would count earlier tests' pages as still open."""
+    yield
+    if "server" in request.fixturenames:
+        request.getfixturevalue("server")[1].expire(idle_seconds=0)
+
+
+@pytest.fixture(scope="package")
+def bird_data(tmp_path_factory):
+    """Of its four test files, one is right, one wrong, one unfamiliar and one unreadable."""
+    root = tmp_path_factory.mktemp("page") / "pond"
+    layout = {
+        "train/Mallard": ["nuthatch.jpg"],
+        "train/Gadwall": ["crow.png"],
+        "test/Mallard": ["mallard.png"],
+        "test/Gadwall": ["pelican.png", "cup.jpg"],
+    }
+    for folder, names in layout.items():
+        (root / folder).mkdir(parents=True)
+        for name in names:
+            shutil.copy(asset("examples", name), root / folder)
+    (root / "test/Gadwall/torn.jpg").write_bytes(b"not a photo")
+    return read_dataset(root)
+
+
+@pytest.fixture
+def data_tab(open_tab, server, bird_data, monkeypatch):
+    monkeypatch.setattr(server[1].resources, "dataset", bird_data)
+    tab = open_tab(server[0])
+    tab.view("Dataset", "#panel-dataset .card")
+    return tab
+
+
+STAND_IN_WORKER = """
+import pathlib, shutil, sys, time
+signal, model, *_, out = sys.argv[1:]
+print("progress: Training: 40%", flush=True)
+while not pathlib.Path(signal).exists():
+    time.sleep(0.05)
+pathlib.Path(signal).unlink()
+shutil.copytree(model, out)
+"""
+
+
+@pytest.fixture
+def finish_training(monkeypatch, tmp_path):
+    """Training runs until this is called, and then gives a copy of `birds`."""
+    signal = tmp_path / "finish"
+    command = (sys.executable, "-c", STAND_IN_WORKER, signal, asset("models", "birds"))
+    monkeypatch.setattr(training_job, "WORKER", command)
+    return signal.touch
+
+
+@pytest.fixture
+def photos_zip(class_folders, tmp_path):
+    return tmp_path / shutil.make_archive(tmp_path / "garden", "zip", class_folders)

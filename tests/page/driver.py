@@ -1,5 +1,7 @@
 """A user at a real browser, and a program that speaks the page's protocol."""
 
+import base64
+import json
 import time
 import uuid
 from types import SimpleNamespace
@@ -7,17 +9,56 @@ from types import SimpleNamespace
 from visualization.dashboard.channel import Channel
 
 PATIENCE = 180_000
+VIEWS = {
+    "Regions": "#panel-regions img",
+    "Transport plan": '[data-plot="bases"] svg',
+    "Velocity alignment": '[data-plot="flow"] svg',
+    "Response curves": '[data-plot="curves"] svg',
+    "Background": "#panel-swap table",
+    "Why": '[data-plot="waterfall"] svg',
+    "Checks": "#panel-deletion table",
+    "Dataset": "#panel-compare button",
+    "Model": "#panel-card p",
+    "Export": "#panel-export button",
+    "Train": "#panel-train textarea",
+}
+DROP = """(target, [name, content]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name));
+  target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
 
 
 class Tab:
-    def __init__(self, browser, url, width=1440, height=900):
-        self.page = browser.new_context(viewport={"width": width, "height": height}).new_page()
+    def __init__(self, browser, url, width=1440, height=900, **options):
+        size = {"width": width, "height": height}
+        self.page = browser.new_context(viewport=size, **options).new_page()
+        self.page.set_default_timeout(PATIENCE)
         self.errors, self.requests, self.url = [], [], url
         self.page.on("pageerror", lambda error: self.errors.append(error.message))
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.goto(url)
-        self.page.wait_for_selector(".class, .problem", timeout=PATIENCE)
+        self.loaded()
+
+    def loaded(self):
+        self.page.wait_for_selector(".class, .problem")
         self.settle()
+
+    def reload(self):
+        self.page.reload()
+        self.loaded()
+
+    @property
+    def key(self):
+        return self.page.evaluate("JSON.parse(sessionStorage[`otfcbm ${location.pathname}`]).visit")
+
+    @property
+    def edited(self):
+        """The edited rows' names and values."""
+        rows = self.page.locator(".concept.edited").all()
+        return {
+            r.locator(".name").text_content(): float(r.locator("input").input_value()) for r in rows
+        }
 
     @property
     def foreign_requests(self):
@@ -36,14 +77,49 @@ class Tab:
     def picture(self, panel):
         return self.page.locator(f"#panel-{panel} img").first.get_attribute("src")
 
-    def press(self, name):
-        self.page.get_by_role("button", name=name).first.click()
+    def count(self, selector):
+        return self.page.locator(selector).count()
+
+    def button(self, name, within="body"):
+        return self.page.locator(within).get_by_role("button", name=name).first
+
+    def press(self, name, within="body"):
+        self.button(name, within).click()
         self.settle()
 
-    def view(self, name, until):
+    def view(self, name, until=None):
         self.page.get_by_role("tab", name=name).click()
-        self.page.wait_for_selector(until, timeout=PATIENCE)
+        self.page.wait_for_selector(until or VIEWS[name])
         self.settle()
+
+    def pick_model(self, name):
+        option = self.page.locator("#field-model option", has_text=f"{name},")
+        self.page.select_option("#field-model", option.get_attribute("value"))
+        self.settle()
+
+    def drop(self, path, selector):
+        content = base64.b64encode(path.read_bytes()).decode()
+        self.page.locator(selector).first.evaluate(DROP, [path.name, content])
+        self.settle()
+
+    def draw_box(self, x0, y0, x1, y1):
+        stage, mouse = self.page.locator("#panel-photo .stage"), self.page.mouse
+        stage.scroll_into_view_if_needed()
+        place = stage.bounding_box()
+        for x, y, then in ((x0, y0, mouse.down), (x1, y1, mouse.up)):
+            mouse.move(place["x"] + x * place["width"], place["y"] + y * place["height"])
+            then()
+        self.settle()
+
+    def edit(self, concept, value):
+        self.slider(concept).fill(str(value))
+        self.settle()
+        self.page.get_by_label("Search the concepts").fill("")
+        self.settle()
+
+    def numbers(self):
+        self.view("Export")
+        return json.loads(self.download("Numbers (JSON)"))
 
     def upload(self, path, kind="photo"):
         self.page.set_input_files(f"[data-upload={kind}]", path)
@@ -62,13 +138,13 @@ class Tab:
 
     def download(self, name):
         with self.page.expect_download(timeout=PATIENCE) as started:
-            self.page.get_by_role("button", name=name).click()
+            self.button(name).click()
         return started.value.path().read_bytes()
 
 
 class Caller:
     def __init__(self, visits):
-        self.channel, self.key, self.returning = Channel(visits), uuid.uuid4().hex, False
+        self.channel, self.key, self.had_work = Channel(visits), uuid.uuid4().hex, False
 
     @property
     def visit(self):
@@ -77,11 +153,13 @@ class Caller:
     def send(self, *actions, panels=("prediction", "notice")):
         message = {
             "visit": self.key,
-            "returning": self.returning,
+            "had_work": self.had_work,
             "held": dict.fromkeys(panels, ""),
+            "actions": [(name, values) for name, *values in actions],
         }
-        self.returning = True
-        return self.channel.exchange(message | {"actions": [(a[0], list(a[1:])) for a in actions]})
+        reply = self.channel.exchange(message)
+        self.had_work = reply.get("has_work", self.had_work)
+        return reply
 
     def see(self, *actions, panels=("prediction", "notice")):
         """The panels' HTML or error, once nothing is pending."""
@@ -92,5 +170,5 @@ class Caller:
         return {name: one.get("html", one.get("error")) for name, one in reply["panels"].items()}
 
     def upload(self, name, content, kind="photo"):
-        data = {"visit": self.key, "kind": kind, "returning": self.returning}
-        self.channel.upload(SimpleNamespace(data=data, files=[(name, content)]))
+        data = {"visit": self.key, "kind": kind, "had_work": self.had_work}
+        return self.channel.upload(SimpleNamespace(data=data, files=[(name, content)]))

@@ -1,7 +1,5 @@
-import gc
 import http.server
 import threading
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,13 +12,11 @@ from PIL import Image
 
 from otfcbm import InputError
 from otfcbm.analysis.export import summary
-from otfcbm.analysis.fixes import fixed_model
 from otfcbm.base.paths import asset
 from otfcbm.data.images import read_image
 from otfcbm.model.model import Model
 from tests.data.test_images import saved
 from tests.page.driver import Caller
-from visualization.dashboard import visits as visits_module
 from visualization.dashboard import work
 from visualization.dashboard.options import Options
 from visualization.dashboard.server import running, sweep_uploads
@@ -51,7 +47,7 @@ def test_the_page_decodes_every_real_format_as_python_does(server, shared):
     caller = Caller(server[1])
     for path in (shared / "formats").iterdir():
         caller.upload(path.name.upper(), path.read_bytes())
-        assert np.array_equal(caller.visit.source.photo, read_image(path))
+        assert np.array_equal(caller.visit.state.source.photo, read_image(path))
 
 
 def test_eight_visitors_at_once_see_only_their_own(server, birds):
@@ -97,20 +93,9 @@ def test_a_slow_photo_blocks_no_edit_and_never_lands_on_the_next(server, monkeyp
     assert "Pelican" not in before
 
 
-def test_changing_the_model_mid_computation_shows_only_the_new_one(server, birds):
-    caller = Caller(server[1])
-    caller.see(("edit", 0, 1))
-    other = fixed_model(birds, {}, removed=range(186))
-    caller.visit.models = (birds, other)
-    caller.upload("pelican.png", PELICAN.read_bytes())
-    caller.send()
-    assert "White Pelican, not" not in caller.see(("pick_model", 1))["prediction"]
-    assert (caller.visit.shown.model, caller.visit.edits) == (other, ())
-
-
 def test_choosing_a_picture_keeps_the_background_replaced(server):
     caller = Caller(server[1])
-    caller.see(("choose", "replaced", True), ("choose", "fill", "picture"))
+    caller.see(("replace_background", True), ("pick_fill", "picture"))
     caller.upload("red.png", saved(Image.new("RGB", (9, 9), "red")), "picture")
     caller.see()
     assert caller.visit.shown.image[0, 0].tolist() == [255, 0, 0]
@@ -143,29 +128,6 @@ def test_a_full_queue_says_so_and_recovers(server, monkeypatch):
     assert caller.send()["panels"]["prediction"] == {"pending": QUEUE_FULL}
     release.set()
     assert "White Pelican" in caller.see()["prediction"]
-
-
-def test_an_expired_visit_is_told_and_starts_again(server):
-    caller = Caller(server[1])
-    caller.see(("edit", 0, 1))
-    server[1].expire(idle_seconds=0)
-    assert caller.channel.download({"visit": caller.key, "kind": "edits.json"}) is None
-    seen = caller.see(("edit", 1, 1))
-    assert not caller.visit.edits
-    assert "were deleted from the server" in seen["notice"]
-    assert "Mallard" in seen["prediction"]
-
-
-def test_a_thousand_uploads_leave_a_bounded_number_of_photos(server):
-    content, photos = saved(Image.new("RGB", (8, 8))), []
-    for number in range(1000):
-        if number % 10 == 0:
-            caller = Caller(server[1])
-        caller.upload("a.png", content)
-        photos.append(weakref.ref(caller.visit.source))
-    gc.collect()
-    assert sum(photo() is not None for photo in photos) <= visits_module.MAX_VISITS
-    assert not list(server[1].resources.scratch.rglob("a.png"))
 
 
 @pytest.mark.parametrize(

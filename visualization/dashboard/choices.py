@@ -1,28 +1,28 @@
-"""The settings that a visitor can change directly, each checked when it is set."""
+"""How a visitor is looking at their work. None of it changes a prediction, so Undo passes it by."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from otfcbm.data.backgrounds import Fill
-from otfcbm.model.model import MAX_TEXT_LENGTH
+from visualization.dashboard.state import Edits
 
 Phrase = Annotated[str, Field(max_length=200)]
+Name = Annotated[str, Field(max_length=60)]
+Order = Literal["weight", "check", "name"]
 
 
 class Choices(BaseModel):
+    """The page sets these directly, and each is checked when it is set."""
+
     model_config = ConfigDict(extra="forbid", validate_assignment=True, allow_inf_nan=False)
 
-    text: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)] = ""
     overlay: Literal["photo", "regions", "heatmap", "plan", "mask"] = "heatmap"
     raw: bool = False
-    zoom: bool = True
+    zoom: bool = False
     search: Phrase = ""
-    order: Literal["weight", "check", "name"] = "weight"
-
-    replaced: bool = False
-    fill: Fill = "noise"
-    colour: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] = "#7fae6b"
+    order: Order = "weight"
+    only_edited: bool = False
     click_keeps: bool = True
 
     # None is the model's own value.
@@ -30,8 +30,25 @@ class Choices(BaseModel):
     epsilon: Annotated[float, Field(ge=0.005, le=10)] | None = None
     tau: Annotated[float, Field(ge=0.01, le=100)] | None = None
 
-    error_page: int = 0
     phrase: Phrase = ""
     blanking: bool = False
     stressing: bool = False
+
+    whole_dataset: bool = False
+    example_class: int | None = None
+    example_page: int = 0
+    change_page: int = 0
+    fix_name: Name = ""
+    model_name: Name = ""
     typed_concepts: Annotated[str, Field(max_length=50_000)] = ""
+
+
+@dataclass
+class Selection:
+    """What is picked in this input, under this model. Every view shares it."""
+
+    chosen_concept: int | None = None
+    chosen_region: int | None = None
+    chosen_classes: tuple[int | None, int | None] = (None, None)
+    hovered: int | None = None
+    ranked_with: Edits = ()  # the edits that the list of concepts was last sorted under

@@ -20,6 +20,7 @@ from visualization.dashboard.views import (
     curves,
     dataset,
     export,
+    fix,
     header,
     model,
     photo,
@@ -56,8 +57,7 @@ def build_page(channel: Channel) -> gr.Blocks:
             with _spatial_tab("Regions"):
                 _place(regions.regions)
             with _spatial_tab("Transport plan"):
-                solver = plan.solver_controls()
-                _place(plan.plan)
+                _place(plan.solver, plan.plan)
             with _spatial_tab("Velocity alignment"):
                 _place(alignment.heatmaps, alignment.alignment, alignment.phrase)
             with gr.Tab("Response curves", id="curves"):
@@ -73,7 +73,7 @@ def build_page(channel: Channel) -> gr.Blocks:
                 for check in (checks.deletion, checks.stability, checks.disagreement):
                     _column(check, 1)
             with gr.Tab("Dataset"):
-                _place(dataset.dataset, dataset.extremes, dataset.fix, compare.compare)
+                _place(dataset.dataset, dataset.extremes, fix.fix, compare.compare)
             with gr.Tab("Model"):
                 _place(model.card)
             with gr.Tab("Export"):
@@ -82,20 +82,20 @@ def build_page(channel: Channel) -> gr.Blocks:
                 with gr.Tab("Train"):
                     _place(train.train)
 
-        _follow_model(link, tabs, solver)
+        _follow_model(link, tabs)
         api.add_endpoint(resources)
     return page.queue(max_size=api.QUEUE_LENGTH, api_open=False)
 
 
-def _follow_model(link: gr.HTML, tabs: gr.Tabs, solver: list[gr.Slider]) -> None:
-    """Set Gradio's own controls to suit the model that the header has just shown."""
+def _follow_model(link: gr.HTML, tabs: gr.Tabs) -> None:
+    """Leave the views of regions when the header shows a model that has none."""
 
-    def follow(event: gr.EventData) -> list[Any]:
-        return [gr.skip() if event.regions else gr.Tabs(selected="curves"), *event.solver]
+    def follow(event: gr.EventData) -> Any:
+        return gr.skip() if event.regions else gr.Tabs(selected="curves")
 
     link.change(
         follow,
-        outputs=[tabs, *solver],
+        outputs=tabs,
         queue=False,
         show_progress="hidden",
         trigger_mode="always_last",

@@ -17,15 +17,17 @@ Context = dict[str, Any]
 PANELS: dict[str, Callable[..., Context]] = {}
 PROVIDERS: dict[str, Callable[[Visit], Any]] = {}
 ACTIONS: dict[str, Callable[..., None]] = {}
+GENERAL_ACTIONS: set[str] = set()
 UPLOADS: dict[str, Callable[[Visit, str, bytes], None]] = {}
-DOWNLOADS: dict[str, Callable[[Visit], Callable[[], tuple[str, bytes]]]] = {}
+DOWNLOADS: dict[str, Callable[..., Callable[[], tuple[str, bytes]]]] = {}
 
 
 def panel(function: F) -> F:
     """A function that fills the template of the same name.
 
-    Its parameters name what it shows: attributes of the visit, choices, or provided values. The
-    keys "plots" and "data" of its result go to the page's script rather than to the template.
+    Its parameters name what it shows: provided values, or attributes of the visit or of its state,
+    choices or selection. Neither it nor they may change any of those. The keys "plots" and "data"
+    of its result go to the page's script rather than to the template.
     """
     PANELS[function.__name__] = function
     return function
@@ -38,11 +40,15 @@ def provider(function: F) -> F:
 
 
 def action(function: F) -> F:
-    """A change that the page may make to its visit. The arguments are checked by their types."""
-    ACTIONS[function.__name__] = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(
-        function
-    )
+    """A change to the visit that is about the model and input on show, such as an edit."""
+    ACTIONS[function.__name__] = _checked(function)
     return function
+
+
+def general_action(function: F) -> F:
+    """A change that means the same whichever model and input are on show."""
+    GENERAL_ACTIONS.add(function.__name__)
+    return action(function)
 
 
 def upload(function: F) -> F:
@@ -52,8 +58,14 @@ def upload(function: F) -> F:
 
 def download(function: F) -> F:
     """Takes what it needs from the visit, and returns the slow step that makes the file."""
-    DOWNLOADS[function.__name__] = function
+    DOWNLOADS[function.__name__] = _checked(function)
     return function
+
+
+def act(visit: Visit, name: str, values: list[Any], scene: str | None) -> None:
+    """A concept's or class's number means something else in another scene, so it is dropped."""
+    if scene in (None, visit.scene) or name in GENERAL_ACTIONS:
+        ACTIONS[name](visit, *values)
 
 
 def draw(name: str, visit: Visit, held: str) -> Context | None:
@@ -69,6 +81,11 @@ def draw(name: str, visit: Visit, held: str) -> Context | None:
     return content | {"version": version, "html": html}
 
 
+def _checked(function: F) -> F:
+    """The page's values are checked by the types of the parameters."""
+    return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
+
+
 @cache
 def _parameters(name: str) -> tuple[str, ...]:
     return tuple(inspect.signature(PANELS[name]).parameters)
@@ -77,4 +94,5 @@ def _parameters(name: str) -> tuple[str, ...]:
 def _look_up(visit: Visit, name: str) -> Any:
     if name in PROVIDERS:
         return PROVIDERS[name](visit)
-    return getattr(visit.choices if name in type(visit.choices).model_fields else visit, name)
+    parts = (visit.state, visit.choices, visit.selection)
+    return getattr(next((part for part in parts if name in vars(part)), visit), name)

@@ -17,6 +17,7 @@ from otfcbm.model.model import Model
 from otfcbm.model.storage import load_model
 from visualization.dashboard.options import Options
 from visualization.dashboard.sources import Example, bundled_examples, folder_examples
+from visualization.dashboard.training_job import TrainingSlot
 from visualization.dashboard.work import Memo, WorkQueue
 
 
@@ -35,10 +36,10 @@ class Resources:
         # A survey takes minutes, so it has a queue of its own and never holds up a photo.
         self._slow_queue = WorkQueue(workers=1, queue_length=4)
         self.survey_memo = Memo(self._slow_queue, size=4)
-        self.training_slot = threading.Lock()
         self.closing = threading.Event()
         self._scratch = tempfile.TemporaryDirectory(prefix="otfcbm-")
         self.scratch = Path(self._scratch.name).resolve()
+        self.training_slot = TrainingSlot(self.scratch)
 
     def download_encoders(self) -> None:
         """Before the page opens, so that progress and any failure show in the terminal."""

@@ -34,7 +34,14 @@ from visualization.dashboard.work import Pending
 SWEEP_SECONDS = 30
 UPLOAD_SECONDS = 300
 UPLOAD_VARIABLE = "GRADIO_TEMP_DIR"
-SCRIPTS = ("morph.js", "plots.js", "channel.js", "sliders.js", "controls.js")
+SCRIPTS = (
+    "vendor/idiomorph.min.js",
+    "morph.js",
+    "plots.js",
+    "channel.js",
+    "sliders.js",
+    "controls.js",
+)
 
 
 def serve(options: Options, open_browser: bool) -> None:

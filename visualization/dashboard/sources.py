@@ -23,6 +23,11 @@ class Source:
 
 
 @dataclass(frozen=True, eq=False)
+class Upload(Source):
+    """A photo that the server could not open again by itself."""
+
+
+@dataclass(frozen=True, eq=False)
 class Example(Source):
     title: str
     thumbnail: str

@@ -1,4 +1,4 @@
-"""A visitor's training run, in a process of its own so that it can be cancelled at once."""
+"""A training run, in a process of its own so that it can be cancelled at once."""
 
 import os
 import shutil
@@ -6,40 +6,49 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
+import weakref
 from pathlib import Path
 
 from otfcbm.base.errors import InputError
 from otfcbm.base.paths import cache_folder
 from otfcbm.data.archives import unpack_images
+from otfcbm.encoders import exports
 from otfcbm.model.model import Model
 from otfcbm.model.storage import load_model
 from visualization.dashboard import training_worker
-from visualization.dashboard.resources import Resources
+from visualization.dashboard.model_files import renamed
+from visualization.dashboard.presence import Presence
 from visualization.dashboard.training_worker import FAILURE, PROGRESS
+
+WORKER = (sys.executable, "-m", training_worker.__name__)
+BUSY = "Another page is training a model. Try again when it has finished, or has been closed."
+GAVE_WAY = "Training was cancelled: this page was closed, and another one wanted to train."
 
 
 class TrainingJob:
-    def __init__(self, resources: Resources, archive: bytes, concepts: str) -> None:
-        if not resources.training_slot.acquire(blocking=False):
-            raise InputError("Another model is being trained. Try again when it has finished.")
-        self.status, self.running = "Starting", True
+    def __init__(
+        self, scratch: Path, name: str, archive: bytes, concepts: str, owner: Presence
+    ) -> None:
+        self.name, self.owner, self.status = name, owner, "Starting"
+        self.ended: float | None = None
         self.model: Model | None = None
-        self._folder = Path(tempfile.mkdtemp(dir=resources.scratch))
-        self._inputs, self._out = self._folder / "inputs", self._folder / "my-model"
+        self._failure = "Training failed. The server's terminal has the details."
+        self._folder = Path(tempfile.mkdtemp(dir=scratch))
+        self._inputs, self._out = self._folder / "inputs", self._folder / "model"
         try:
             self._process = self._start(archive, concepts)
         except BaseException:
             shutil.rmtree(self._folder)
-            resources.training_slot.release()
             raise
-        self._watcher = threading.Thread(target=self._watch, args=(resources,), daemon=True)
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
 
-    def cancel(self) -> None:
-        if self.running:
+    def cancel(self, reason: str) -> None:
+        if self.ended is None:
+            self._failure = reason
             self._process.kill()
             self._watcher.join()
-            self.status = "Cancelled."
 
     def _start(self, archive: bytes, concepts: str) -> subprocess.Popen[str]:
         data = unpack_images(archive, self._inputs / "photos")
@@ -48,31 +57,50 @@ class TrainingJob:
         # The visitor's features are deleted with their photos; only exported encoders are shared.
         cache = self._inputs / "cache"
         cache.mkdir()
-        (cache / "onnx").symlink_to(cache_folder("onnx"), target_is_directory=True)
+        try:
+            (cache / exports.FOLDER).symlink_to(
+                cache_folder(exports.FOLDER), target_is_directory=True
+            )
+        except OSError:  # Windows lets only some users make links.
+            shutil.copytree(cache_folder(exports.FOLDER), cache / exports.FOLDER)
         return subprocess.Popen(
-            [sys.executable, "-m", training_worker.__name__, data, listing, self._out],
+            [*WORKER, data, listing, self._out],
             stdout=subprocess.PIPE,
             encoding="utf-8",
             env=os.environ | {"OTFCBM_CACHE": str(cache), "PYTHONIOENCODING": "utf-8"},
         )
 
-    def _watch(self, resources: Resources) -> None:
-        failure = "Training failed. The server's terminal has the details."
+    def _watch(self) -> None:
         try:
             with self._process as process:
                 for line in process.stdout or ():
                     if line.startswith(PROGRESS):
                         self.status = line.removeprefix(PROGRESS).strip()
                     elif line.startswith(FAILURE):
-                        failure = line.removeprefix(FAILURE).replace(f"{self._inputs}{os.sep}", "")
+                        cause = line.removeprefix(FAILURE).strip()
+                        self._failure = cause.replace(f"{self._inputs}{os.sep}", "")
             if self._process.returncode == 0:
-                self.model = load_model(self._out)
+                self.model = renamed(load_model(self._out), self.name)
         finally:
             shutil.rmtree(self._folder, ignore_errors=True)
-            self.status = (
-                "Finished. It is in the list of models; download it to keep it."
-                if self.model
-                else failure.strip()
-            )
-            resources.training_slot.release()
-            self.running = False
+            self.status = "Finished." if self.model else self._failure
+            self.ended = time.monotonic()
+
+
+class TrainingSlot:
+    """The server trains one model at a time. A run whose page was closed gives way to the next."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch, self._lock = scratch, threading.Lock()
+        self._latest: weakref.ref[TrainingJob] | None = None  # Its model goes with its visit.
+
+    def start(self, name: str, archive: bytes, concepts: str, owner: Presence) -> TrainingJob:
+        with self._lock:
+            earlier = self._latest() if self._latest else None
+            if earlier is not None and earlier.ended is None:
+                if earlier.owner.is_open:
+                    raise InputError(BUSY)
+                earlier.cancel(GAVE_WAY)
+            job = TrainingJob(self._scratch, name, archive, concepts, owner)
+            self._latest = weakref.ref(job)
+            return job

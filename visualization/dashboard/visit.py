@@ -1,79 +1,100 @@
-"""One browser tab's state, and the explanations that follow from it."""
+"""One browser tab: its state, and the explanations that follow from it."""
 
-import functools
+import contextlib
 import threading
-import time
+import uuid
+import zlib
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any, TypeVar
 
-import numpy as np
-
-from otfcbm.analysis.export import leading_concepts
+from otfcbm.analysis.description import Description, compared_pair
+from otfcbm.analysis.fixes import without_concepts
 from otfcbm.base.errors import InputError
-from otfcbm.data.backgrounds import Fill, swap_background
-from otfcbm.data.boxes import WHOLE, Box
-from otfcbm.encoders.cutout import Click, Cutout
-from otfcbm.encoders.finder import find_subject
 from otfcbm.model.explanation import Explanation
 from otfcbm.model.model import Model
 from otfcbm.model.spatial import Plan
-from visualization.dashboard.choices import Choices
+from visualization.dashboard import explaining
+from visualization.dashboard.choices import Choices, Selection
+from visualization.dashboard.explaining import Corrections, Mask
+from visualization.dashboard.history import History
+from visualization.dashboard.notices import Notice
+from visualization.dashboard.presence import Presence
 from visualization.dashboard.resources import Resources
 from visualization.dashboard.sources import Example, Source
-from visualization.dashboard.training_job import TrainingJob
+from visualization.dashboard.state import State
+from visualization.dashboard.training_runs import TrainingRuns
 from visualization.dashboard.work import Memo
 from visualization.figures.overlays import Frame
 
 T = TypeVar("T")
 FRAME_SIDE = 560
 NO_SUBJECT = "SAM found no subject. In the Background view, click on it in the left picture."
-
-
-@dataclass(frozen=True, eq=False)
-class Mask:
-    pixels: np.ndarray
+NO_PICTURE = "No picture is chosen. Choose one in the Background view, or another background."
 
 
 class Visit:
-    def __init__(self, resources: Resources) -> None:
-        self.resources, self.lock, self.last_seen = resources, threading.Lock(), time.monotonic()
-        self.memo, self.choices = Memo(resources.queue, size=16), Choices()
-        self.models = tuple(resources.models)
-        self.model = self.models[0]
-        self.notice, self.replaces_expired = "", False
+    def __init__(self, resources: Resources, notice: Notice | None = None) -> None:
+        self.resources, self.lock, self.presence = resources, threading.Lock(), Presence()
+        self.notice, self.training = notice, TrainingRuns()
+        model = resources.models[0]
+        source = next(iter(resources.examples_for(model)), Source(None, ""))
+        self.history = History(State(model, source))
+        self.choices, self.selection = Choices(), Selection()
+        # Names this model and input. An action that was aimed at another scene is dropped.
+        self.scene = f"{zlib.crc32(model.name.encode()):x}"
+        self.changes_made = 0
+
+        self.memo = Memo(resources.queue, size=16)
         self.awaited: list[Future[Any] | None] = []
-        self.picture: Source | None = None
-        self.archive: tuple[str, bytes] | None = None
-        self.training: TrainingJob | None = None
-        self.pinned: tuple[tuple[str, Explanation], ...] = ()
-        self.removed: frozenset[int] = frozenset()
         self.sent: dict[str, tuple[str, tuple[Any, ...]]] = {}
         self._latest: dict[Callable[..., Any], tuple[tuple[Hashable, ...], Any]] = {}
-        self.open(next(iter(resources.examples_for(self.model)), Source(None, "")))
 
-    def open(self, source: Source, box: Box | None = None) -> None:
-        """Start on another input. Nothing that was said of the last one carries over."""
-        self.source, self.box = source, box
-        self.clicks: tuple[Click, ...] = ()
-        self.edits: tuple[tuple[int, float], ...] = ()
-        self.ranked_with: tuple[tuple[int, float], ...] = ()
-        self.chosen_concept: int | None = None
-        self.chosen_region: int | None = None
-        self.chosen_classes: tuple[int | None, int | None] = (None, None)
-        self.hovered: int | None = None
-        self.choices.phrase = ""
-        self.choices.replaced = self.choices.blanking = self.choices.stressing = False
+    @property
+    def state(self) -> State:
+        return self.history.state
+
+    @property
+    def model(self) -> Model:
+        return self.state.model
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        return (*self.resources.models, *self.training.models)
+
+    @property
+    def has_own_work(self) -> bool:
+        steps = self.history.past or self.history.undone
+        return bool(steps or self.training.archive or self.choices.typed_concepts)
+
+    def change(
+        self, label: str, state: State | None = None, *, merge: bool = False, **fields: Any
+    ) -> None:
+        """The only way to a new state, so that all can be undone. `label` completes "Undo ..."."""
+        state = replace(state or self.state, **fields)
+        if state != self.state:
+            self.move(lambda: self.history.record(label, state, merge))
+
+    def move(self, step: Callable[[], None]) -> None:
+        """Take a step through the history, and drop what was only true before it."""
+        old = self.state
+        step()
+        new, self.notice = self.state, None
+        if (old.box, old.replaced) != (new.box, new.replaced):
+            self.selection.chosen_region = None  # Regions are found, and numbered, anew.
+        if old.model is not new.model:
+            self.choices.search, self.choices.example_class = "", None
+            self.choices.lambda_bg = self.choices.epsilon = self.choices.tau = None
+        if (old.model, old.source, old.text) != (new.model, new.source, new.text):
+            self.scene, self.selection = uuid.uuid4().hex[:8], Selection()
+            self.choices.blanking = self.choices.stressing = False
+            self.memo.clear()
+            self._latest.clear()
+
+    def close(self) -> None:
         self.memo.clear()
-        self._latest.clear()
-
-    def use(self, model: Model) -> None:
-        self.model, self.removed = model, frozenset()
-        self.choices.search, self.choices.overlay = "", "heatmap"
-        self.choices.lambda_bg = self.choices.epsilon = self.choices.tau = None
-        fallback = next(iter(self.resources.examples_for(model)), self.source)
-        self.open(self.source if self.source.photo is not None else fallback)
+        self.training.cancel()
 
     def latest(self, function: Callable[..., T], *arguments: Hashable) -> T:
         """A cheap result, kept so that panels can tell by identity that it has not changed."""
@@ -82,60 +103,67 @@ class Visit:
         result: T = self._latest[function][1]
         return result
 
-    def keep_edits(self, edited: Explanation) -> None:
-        self.edits = tuple(edited.edits.items())
-
-    def close(self) -> None:
-        self.memo.clear()
-        if self.training is not None:
-            self.training.cancel()
-
-    @property
-    def has_own_work(self) -> bool:
-        uploaded = not isinstance(self.source, Example)
-        return bool(uploaded or self.edits or self.pinned or self.training)
-
     @property
     def original(self) -> Explanation:
         """The input as it came, with no edits."""
-        text = self.choices.text if self.model.config.reads_text else None
+        source, box = self.state.source, self.state.box
+        text = self.state.text if self.model.config.reads_text else None
         if text is not None and not text.strip():
             raise InputError("This model reads text. Type some in the box and press Enter.")
-        shared = isinstance(self.source, Example) and self.box is None and text is None
+        is_common = isinstance(source, Example) and box is None and text is None
+        shared = is_common and self.model in self.resources.models
         memo = self.resources.example_memo if shared else self.memo
-        return memo.need("Explaining", _explain, self.model, self.source, text, self.box)
+        return memo.need("Explaining", explaining.explain, self.model, source, text, box)
 
     @property
     def mask(self) -> Mask:
-        cutout = self.latest(_cutout_maker, self.resources, self.original, self.box)
-        return self.memo.need("Finding the subject", _mask, cutout, self.clicks)
+        cutout = self.latest(explaining.cutout_maker, self.resources, self.original, self.state.box)
+        return self.memo.need("Finding the subject", explaining.mask, cutout, self.state.clicks)
 
     @property
     def swapped(self) -> Explanation:
         """The photo on its new background, in the same box, with no edits."""
-        fill = self.choices.fill
-        colour = self.choices.colour if fill == "colour" else ""
-        picture = self.picture if fill == "picture" else None
+        fill = self.state.fill
+        colour = self.state.colour if fill == "colour" else ""
+        picture = self.state.picture if fill == "picture" else None
+        if fill == "picture" and picture is None:
+            raise InputError(NO_PICTURE)
+        if not self.mask.pixels.any():
+            raise InputError(NO_SUBJECT)
         arguments = (self.original, self.mask, fill, colour, picture)
-        return self.memo.need("Replacing the background", _swap, *arguments)
+        return self.memo.need("Replacing the background", explaining.swap, *arguments)
 
     @property
     def base(self) -> Explanation:
-        awaits_picture = self.choices.fill == "picture" and self.picture is None
-        if self.choices.replaced and self.model.has_regions and not awaits_picture:
-            try:
+        """With the background replaced, if that was asked for and can be done. No edits."""
+        if self.state.replaced and self.model.has_regions:
+            with contextlib.suppress(InputError):  # The header's notice says why not.
                 return self.swapped
-            except InputError as error:
-                self.choices.replaced, self.notice = False, str(error)
         return self.original
 
     @property
+    def corrections(self) -> Corrections:
+        model, removed = self.model, self.state.removed
+        deciding = self.latest(without_concepts, model, removed) if removed else model
+        return Corrections(deciding, self.state.edits)
+
+    @property
     def shown(self) -> Explanation:
-        return self.latest(_edited, self.base, self.edits)
+        return self.latest(Corrections.__call__, self.corrections, self.base)
+
+    @property
+    def description(self) -> Description:
+        """The explanation as it stands, for every panel and export that states a result."""
+        state, shown, base = self.state, self.shown, self.base
+        pair = compared_pair(shown, *self.selection.chosen_classes)
+        fill = state.colour if state.fill == "colour" else state.fill
+        background = None if base is self.original else fill
+        made_with = (state.removed, background, state.clicks, state.box)
+        return self.latest(Description, shown, base, pair, *made_with)
 
     @property
     def frame(self) -> Frame:
-        return self.latest(_frame, self.base)
+        return self.latest(_zoomed_frame, self.base)
 
     @property
     def plan(self) -> Plan:
@@ -145,65 +173,17 @@ class Visit:
 
     @property
     def concept(self) -> int:
-        if self.chosen_concept is not None:
-            return self.chosen_concept
-        return self.latest(_opening_concept, self.original)
+        if self.selection.chosen_concept is not None:
+            return self.selection.chosen_concept
+        return self.latest(explaining.opening_concept, self.original)
 
     @property
     def region(self) -> int:
         """The chosen region or, until there is one, the chosen concept's best."""
-        if self.chosen_region is not None:
-            return self.chosen_region
+        if self.selection.chosen_region is not None:
+            return self.selection.chosen_region
         return int(self.base.spatial.alignment[:, self.concept].argmax())
 
-    @property
-    def pair(self) -> tuple[int, int]:
-        """The two classes being compared: the leader and runner-up unless others are chosen."""
-        ranking, (first, second) = self.shown.ranking.tolist(), self.chosen_classes
-        first = next(c for c in (first, *ranking) if c is not None)
-        return first, next(c for c in (second, *ranking) if c is not None and c != first)
 
-
-def _explain(model: Model, source: Source, text: str | None, box: Box | None) -> Explanation:
-    return model.explain(source.photo if model.config.reads_images else None, text=text, box=box)
-
-
-def _cutout_maker(resources: Resources, e: Explanation, box: Box | None) -> Callable[[], Cutout]:
-    """Loading SAM takes seconds, so it is left to the worker that wants the first mask."""
-
-    @functools.cache
-    def make() -> Cutout:
-        assert e.image is not None
-        subject = (e.layout and e.layout.subject) or find_subject(e.image, box or WHOLE)
-        return Cutout(resources.sam(), e.image, subject)
-
-    return make
-
-
-def _mask(cutout: Callable[[], Cutout], clicks: tuple[Click, ...]) -> Mask:
-    return Mask(cutout().mask(clicks))
-
-
-def _swap(
-    e: Explanation, mask: Mask, fill: Fill, colour: str, picture: Source | None
-) -> Explanation:
-    assert e.image is not None
-    if not mask.pixels.any():
-        raise InputError(NO_SUBJECT)
-    if fill == "picture" and picture is None:
-        raise InputError("Choose a picture for the background.")
-    backdrop = picture.photo if picture else None
-    swapped = swap_background(e.image, mask.pixels, fill, colour=colour, picture=backdrop)
-    return e.model.explain(swapped, box=e.box)
-
-
-def _edited(e: Explanation, edits: tuple[tuple[int, float], ...]) -> Explanation:
-    return e.edit(dict(edits)) if edits else e
-
-
-def _frame(e: Explanation) -> Frame:
+def _zoomed_frame(e: Explanation) -> Frame:
     return Frame.of(e, FRAME_SIDE)
-
-
-def _opening_concept(e: Explanation) -> int:
-    return e.model.concept_index(next(iter(leading_concepts(e, 1)), int(e.detected.argmax())))

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from otfcbm.analysis.description import Description, counted
 from otfcbm.data.records import PRESENT
 from otfcbm.model.config import Report
 from otfcbm.model.explanation import Explanation
 from visualization.figures.palette import CLASS_COLOURS, EDITED, NEUTRAL, OPPOSES, SUPPORTS
 from visualization.figures.plotting import Figure, axis, figure, literal, named_axis, numbers
+
+WATERFALL_STEPS = 10
 
 
 def response_curves(e: Explanation, concept: int, classes: Sequence[int]) -> Figure:
@@ -56,15 +59,21 @@ def response_curves(e: Explanation, concept: int, classes: Sequence[int]) -> Fig
     )
 
 
-def margin_steps(e: Explanation, winner: int, loser: int, count: int) -> list[tuple[str, float]]:
-    """The largest steps from the biases to one class's lead over another. They sum to the lead."""
-    parts, start = e.margin(winner, loser)
-    order = np.argsort(-np.abs(parts), kind="stable")
+def margin_steps(description: Description, reasons: Sequence[int]) -> list[tuple[str, float]]:
+    """The steps from the biases to the first class's lead over the second. They sum to the lead."""
+    parts, start = description.shown.margin(*description.pair)
     steps = [("an average example", start)]
-    steps += [(concept_state(e, j), float(parts[j])) for j in order[:count]]
-    if len(order) > count:
-        steps.append((f"{len(order) - count} other concepts", float(parts[order[count:]].sum())))
+    steps += [(step_name(description, j), float(parts[j])) for j in reasons]
+    if len(others := np.delete(parts, reasons)):
+        steps.append((counted(len(others), "other concept"), float(others.sum())))
     return steps
+
+
+def step_name(description: Description, concept: int) -> str:
+    e, status = description.shown, description.status(concept)
+    if concept in description.ignored:  # Its value says nothing of what it adds.
+        return f"{status}: {e.model.concepts[concept]}"
+    return f"{status}: {concept_state(e, concept)}" if status else concept_state(e, concept)
 
 
 def concept_state(e: Explanation, concept: int) -> str:
@@ -78,8 +87,9 @@ def concept_state(e: Explanation, concept: int) -> str:
     return f"faint {name}" if activation > e.model.statistics.average(concept) else f"not {name}"
 
 
-def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figure:
-    names, steps = zip(*margin_steps(e, winner, loser, count), strict=True)
+def waterfall(description: Description, reasons: Sequence[int]) -> Figure:
+    """A concept's bar has the action that picks it as its custom data."""
+    names, steps = zip(*margin_steps(description, reasons), strict=True)
     totals = np.cumsum([0, *steps])
     room = 0.2 * np.ptp(totals)  # for the numbers beside the bars
     trace = {
@@ -91,7 +101,8 @@ def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figur
         "text": [f"{step:+.2f}" for step in (*steps, sum(steps))],
         "textposition": "outside",
         "cliponaxis": False,
-        "hoverinfo": "skip",
+        "customdata": [None, *(["pick_concept", j] for j in reasons)],
+        "hoverinfo": "none",
         "increasing": {"marker": {"color": SUPPORTS}},
         "decreasing": {"marker": {"color": OPPOSES}},
         "totals": {"marker": {"color": NEUTRAL}},
@@ -100,6 +111,7 @@ def waterfall(e: Explanation, winner: int, loser: int, count: int = 10) -> Figur
     return figure(
         [trace],
         305,
+        hovermode="y",  # So that the whole row takes the click, however thin its bar.
         xaxis=axis("lead in logits", range=[totals.min() - room, totals.max() + room]),
         yaxis=named_axis([*names, "the lead"], autorange="reversed"),
     )

@@ -12,17 +12,17 @@ from visualization.figures.palette import HEAT_STOPS, NEUTRAL, OPPOSES, SUPPORTS
 from visualization.figures.plotting import Figure, axis, figure, literal, named_axis, numbers
 
 
-def strongest_concepts(e: Explanation, count: int, including: int) -> list[int]:
+def strongest_concepts(e: Explanation, count: int, *including: int) -> list[int]:
     """The most active concepts, ordered by their best region so that each region forms a block."""
-    others = [int(j) for j in np.argsort(-e.detected, kind="stable") if j != including]
+    ranked = dict.fromkeys([*including, *np.argsort(-e.detected, kind="stable").tolist()])
     best_region = e.spatial.alignment.argmax(0)
-    return sorted([including, *others[: count - 1]], key=lambda j: best_region[j])
+    return sorted(list(ranked)[:count], key=lambda j: best_region[j])
 
 
 def region_matrix(
     e: Explanation, values: np.ndarray, concepts: Sequence[int], top: float, quantity: str
 ) -> Figure:
-    """values [K, M] for some concepts, from 0 to `top`. A cell's custom data are its indices."""
+    """values [K, M] for some concepts, from 0 to `top`. A cell's custom data pick it."""
     names = [e.model.concepts[j] for j in concepts]
     regions = range(len(values))
     trace = {
@@ -38,7 +38,7 @@ def region_matrix(
             "outlinewidth": 0,
             "title": {"text": quantity, "side": "right"},
         },
-        "customdata": [[[k, j] for j in concepts] for k in regions],
+        "customdata": [[["pick_cell", k, j] for j in concepts] for k in regions],
         "text": [[f"{literal(name)}, region {k + 1}" for name in names] for k in regions],
         "hovertemplate": "%{text}: %{z:.3f}<extra></extra>",
     }
@@ -83,39 +83,39 @@ def flow_figure(e: Explanation, flow: FlowPath, region: int) -> Figure:
         x, y = numbers(points.T)
         return {"type": "scatter", "x": x, "y": y, "mode": mode, "hoverinfo": "text"} | options
 
-    above_or_below = ["top center", "bottom center"]
-    order = flow.nearest[np.argsort(flow.concepts[flow.nearest, 0])]
+    nearest, ends = flow.concepts[flow.nearest], flow.path[[0, -1]]
+    labels = [*(names[j] for j in flow.nearest), f"region {region + 1}, t = 0", "its end, t = 1"]
+    marked = np.concatenate([nearest, ends])
+    # Near concepts are near each other too, so their names stand apart in a column on the right.
+    everything = np.concatenate([flow.concepts, flow.path])
+    low, high = everything.min(0), everything.max(0)
+    margin = 0.05 * (high - low) + 1e-6
+    heights = np.linspace(low[1], high[1], len(marked))[marked[:, 1].argsort().argsort()]
+    places = np.stack([np.full(len(marked), high[0] + margin[0]), heights], 1)
+    faint = {"color": NEUTRAL, "size": 4, "opacity": 0.5}
     traces = [
-        scatter(
-            flow.concepts,
-            "markers",
-            text=names,
-            marker={"color": NEUTRAL, "size": 4, "opacity": 0.5},
+        scatter(flow.concepts, "markers", text=names, marker=faint),
+        *(
+            scatter(np.stack(line), "lines", line={"color": NEUTRAL, "width": 0.6})
+            for line in zip(marked, places, strict=True)
         ),
         scatter(flow.path, "lines+markers", line={"color": colour, "width": 3}, marker={"size": 4}),
+        scatter(nearest, "markers", text=labels[:-2], marker={"color": SUPPORTS, "size": 9}),
         scatter(
-            flow.concepts[order],
-            "markers+text",
-            text=[names[j] for j in order],
-            textposition=[above_or_below[i % 2] for i in range(len(order))],
-            marker={"color": SUPPORTS, "size": 9},
-            cliponaxis=False,
-        ),
-        scatter(
-            flow.path[[0, -1]],
-            "markers+text",
-            text=[f"region {region + 1}, t = 0", "t = 1"],
-            textposition="bottom center",
+            ends,
+            "markers",
+            text=labels[-2:],
             marker={"color": colour, "size": 13, "symbol": ["circle", "diamond"]},
-            cliponaxis=False,
         ),
+        scatter(places, "text", text=labels, textposition="middle right", cliponaxis=False),
     ]
+    x_range, y_range = numbers(np.stack([low - margin, high + 1.1 * margin], 1))
     return figure(
         traces,
         330,
-        margin={"l": 8, "r": 50, "t": 20, "b": 8},
-        xaxis=axis("first principal direction"),
-        yaxis=axis("second principal direction"),
+        margin={"l": 8, "r": 16 + 6 * min(34, max(map(len, labels))), "t": 8, "b": 8},
+        xaxis=axis("first principal direction", range=x_range),
+        yaxis=axis("second principal direction", range=y_range),
     )
 
 

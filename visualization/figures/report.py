@@ -2,20 +2,23 @@
 
 import base64
 
-import numpy as np
-
+from otfcbm.analysis.description import Description, describe
 from otfcbm.model.explanation import Explanation
+from visualization.figures.explanations import explanation_figure
 from visualization.figures.overlays import data_uri, scaled
-from visualization.figures.printed import explanation_figure, figure_bytes
+from visualization.figures.printed import figure_bytes
 from visualization.figures.templates import render_template
 
 
-def html_report(e: Explanation) -> str:
-    figure = base64.b64encode(figure_bytes(explanation_figure(e), "png", dpi=150)).decode()
+def html_report(explanation: Explanation | Description) -> str:
+    description = describe(explanation)
+    e = description.shown
+    figure = figure_bytes(explanation_figure([description]), "png", dpi=150)
     return render_template(
         "report",
         e=e,
+        description=description,
         photo=None if e.image is None else data_uri(scaled(e.image, 640)),
-        figure=f"data:image/png;base64,{figure}",
-        order=np.argsort(-np.abs(e.contributions[:, e.ranking[0]]), kind="stable").tolist(),
+        figure=f"data:image/png;base64,{base64.b64encode(figure).decode()}",
+        order=description.reasons(len(e.model.concepts)),
     )

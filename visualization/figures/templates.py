@@ -4,15 +4,10 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from otfcbm.analysis.description import chance, counted, percent, verdict
 from otfcbm.base.paths import asset
 from otfcbm.data.records import PRESENT
 from visualization.figures.palette import HEAT_STOPS, region_colour
-
-
-def percent(share: float) -> str:
-    """Never 100% or 0%: no prediction is certain."""
-    return ">99%" if share >= 0.995 else "<1%" if share < 0.005 else f"{share:.0%}"
-
 
 _environment = Environment(
     loader=FileSystemLoader(asset("web", "templates")),
@@ -24,6 +19,9 @@ _environment = Environment(
 )
 _environment.filters |= {
     "percent": percent,
+    "chance": chance,
+    "verdict": verdict,
+    "counted": counted,
     "two": "{:.2f}".format,
     "signed": "{:+.2f}".format,
     "region_colour": region_colour,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from otfcbm.analysis.description import Description
 from otfcbm.analysis.export import varied_concepts
 from otfcbm.analysis.flow_path import flow_path
 from otfcbm.analysis.probe import probe
@@ -32,22 +33,23 @@ def gallery(visit: Visit) -> Gallery:
 
 
 @provider
-def probed(visit: Visit) -> str | None:
+def probed(visit: Visit) -> tuple[str, str]:
+    """The phrase's heatmap, or why there is none. Either way the panel keeps its text box."""
     if not visit.choices.phrase.strip():
-        return None
+        return "", ""
     label = "Reading the phrase (the first one loads the text encoder)"
     try:
-        return visit.memo.need(label, _probe_picture, visit.base, visit.choices.phrase)
-    except InputError as error:  # Shown above, so that the panel keeps its text box.
-        visit.notice, visit.choices.phrase = str(error), ""
-        return None
+        return visit.memo.need(label, _probe_picture, visit.base, visit.choices.phrase), ""
+    except InputError as error:
+        return "", str(error)
 
 
 @panel
-def heatmaps(base: Explanation, gallery: Gallery, concept: int, raw: bool) -> Context:
+def heatmaps(description: Description, gallery: Gallery, concept: int, raw: bool) -> Context:
     pictures = gallery.pictures
     if concept not in pictures:
-        chosen = {concept: _heatmap(gallery.frame, base.spatial.evidence[:, concept], raw)}
+        evidence = description.shown.spatial.evidence[:, concept]
+        chosen = {concept: _heatmap(gallery.frame, evidence, raw)}
         pictures = dict(list(pictures.items())[: SIDE_BY_SIDE - 1]) | chosen
     return {"pictures": pictures}
 
@@ -63,7 +65,7 @@ def alignment(base: Explanation, concept: int, region: int) -> Context:
 
 
 @panel
-def phrase(model: Model, phrase: str, probed: str | None) -> Context:
+def phrase(model: Model, phrase: str, probed: tuple[str, str]) -> Context:
     return {"measured": model.config.report.metrics.get("probe_pointing")}
 
 

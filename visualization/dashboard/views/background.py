@@ -6,13 +6,22 @@ import numpy as np
 from pydantic import Field
 
 from otfcbm.base.errors import InputError
+from otfcbm.data.backgrounds import Fill
 from otfcbm.data.boxes import WHOLE, Box, from_window, grown, pixel_bounds, to_window
 from otfcbm.encoders.cutout import CONTEXT, Click
 from otfcbm.model.explanation import Explanation
-from visualization.dashboard.registry import Context, action, panel, provider, upload
+from visualization.dashboard.explaining import Corrections, Mask
+from visualization.dashboard.registry import (
+    Context,
+    action,
+    general_action,
+    panel,
+    provider,
+    upload,
+)
 from visualization.dashboard.sources import Source
 from visualization.dashboard.views.header import decoded
-from visualization.dashboard.visit import FRAME_SIDE, Mask, Visit
+from visualization.dashboard.visit import FRAME_SIDE, Visit
 from visualization.figures.overlays import data_uri, scaled, with_mask
 
 MOVERS = 6
@@ -26,7 +35,7 @@ def surroundings(visit: Visit) -> Box:
 
 
 @panel
-def backdrop(fill: str, colour: str, picture: Source | None, replaced: bool) -> Context:
+def backdrop(fill: str, colour: str, picture: Source | None, is_replaced: bool) -> Context:
     return {}
 
 
@@ -53,11 +62,14 @@ def swap(
     original: Explanation,
     swapped: Explanation,
     surroundings: Box,
-    edits: tuple[tuple[int, float], ...],
+    corrections: Corrections,
 ) -> Context:
     assert swapped.image is not None
-    before, after = original.edit(dict(edits)), swapped.edit(dict(edits))
-    leaders = dict.fromkeys([before.ranking[0], after.ranking[0], *before.ranking[1:3]])
+    before, after = corrections(original), corrections(swapped)
+    familiar = [e for e in (before, after) if not e.unfamiliar]
+    leaders = dict.fromkeys(
+        c for place in zip(*(e.ranking[:3] for e in familiar), strict=True) for c in place
+    )
     moves = np.abs(after.detected - before.detected)
     photo = scaled(swapped.image, FRAME_SIDE, surroundings)
     return {
@@ -72,17 +84,28 @@ def swap(
 
 @action
 def click_mask(visit: Visit, x: Fraction, y: Fraction) -> None:
-    if len(visit.clicks) >= MAX_CLICKS:
-        raise InputError(f"A mask takes up to {MAX_CLICKS} clicks. Undo some first.")
+    if len(visit.state.clicks) >= MAX_CLICKS:
+        raise InputError(f"A mask takes up to {MAX_CLICKS} clicks. Undo or clear some first.")
     x, y, *_ = from_window((x, y, x, y), surroundings(visit))
-    visit.clicks, visit.notice = (*visit.clicks, Click(x, y, visit.choices.click_keeps)), ""
+    clicks = (*visit.state.clicks, Click(x, y, visit.choices.click_keeps))
+    visit.change("the click on the mask", clicks=clicks)
 
 
 @action
-def undo_click(visit: Visit) -> None:
-    visit.clicks = visit.clicks[:-1]
+def clear_clicks(visit: Visit) -> None:
+    visit.change("clearing the mask's clicks", clicks=())
+
+
+@general_action
+def pick_fill(visit: Visit, fill: Fill) -> None:
+    visit.change("the change of background", fill=fill, merge=True)
+
+
+@general_action
+def pick_colour(visit: Visit, colour: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]) -> None:
+    visit.change("the change of background", colour=colour, merge=True)
 
 
 @upload
 def picture(visit: Visit, name: str, content: bytes) -> None:
-    visit.picture, visit.choices.fill = decoded(name, content), "picture"
+    visit.change("the new background picture", picture=decoded(name, content), fill="picture")

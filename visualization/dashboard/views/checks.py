@@ -1,14 +1,18 @@
 """Checks: does the model really look at a region, and is the explanation stable?"""
 
+from dataclasses import replace
+
 import numpy as np
 
 from otfcbm.analysis.deletion import blank_region, random_region, switch_off
+from otfcbm.analysis.description import Description
 from otfcbm.analysis.stability import Stability, disagreements
 from otfcbm.analysis.stability import stability as measure_stability
 from otfcbm.data.records import PRESENT
 from otfcbm.model.explanation import Explanation
+from visualization.dashboard.explaining import Corrections, Mask
 from visualization.dashboard.registry import Context, panel, provider
-from visualization.dashboard.visit import Mask, Visit
+from visualization.dashboard.visit import Visit
 
 MOVERS = 5
 LISTED = 8
@@ -27,26 +31,41 @@ def removals(visit: Visit) -> tuple[tuple[int, Explanation], ...]:
 def stress(visit: Visit) -> Stability | None:
     if not visit.choices.stressing:
         return None
-    return visit.memo.need("Trying 11 variations", _stability, visit.original, visit.mask)
+    return visit.memo.need("Trying 11 variations", _stability, visit.base, visit.mask)
 
 
 @panel
 def deletion(
-    base: Explanation, concept: int, removals: tuple[tuple[int, Explanation], ...], blanking: bool
+    description: Description,
+    corrections: Corrections,
+    concept: int,
+    removals: tuple[tuple[int, Explanation], ...],
+    blanking: bool,
 ) -> Context:
-    moves = np.abs(removals[0][1].detected - base.detected)
+    shown, trials = description.shown, [corrections(e) for _, e in removals]
+    moves = np.abs(trials[0].activations - shown.activations)
     moved = [j for j in np.argsort(-moves, kind="stable")[:MOVERS].tolist() if moves[j] >= 0.005]
-    found_in = np.flatnonzero(base.spatial.evidence[:, concept] >= PRESENT).tolist()
+    found_in = np.flatnonzero(shown.spatial.evidence[:, concept] >= PRESENT).tolist()
     return {
         "movers": list(dict.fromkeys([concept, *moved]))[:MOVERS],
-        "leaders": base.ranking[:2].tolist(),
+        "trials": trials,
+        "leaders": [] if shown.unfamiliar else shown.ranking[:2].tolist(),
         "elsewhere": [region for region in found_in if region != removals[0][0]],
     }
 
 
 @panel
-def stability(original: Explanation, stress: Stability | None) -> Context:
-    return {"listed": LISTED}
+def stability(description: Description, stress: Stability | None) -> Context:
+    if stress is None:
+        return {}
+    shown = description.shown
+    return {
+        "predictions": [replace(shown, detected=row).prediction for row in stress.activations],
+        # An edited or removed concept counts the same in every trial.
+        "least_stable": [j for j in stress.least_stable.tolist() if not description.status(j)][
+            :LISTED
+        ],
+    }
 
 
 @panel

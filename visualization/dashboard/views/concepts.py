@@ -5,12 +5,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from otfcbm.data.text import folded
+from otfcbm.analysis.description import NO_PROBABILITY, Description, chance, percent
 from otfcbm.model.config import Reliability
 from otfcbm.model.explanation import Explanation
-from visualization.dashboard.registry import Context, action, panel, provider
+from visualization.dashboard.choices import Order
+from visualization.dashboard.explaining import Corrections
+from visualization.dashboard.registry import Context, action, general_action, panel, provider
+from visualization.dashboard.search import matching_concepts
 from visualization.dashboard.visit import Visit
-from visualization.figures.templates import percent
 
 MAX_ROWS = 200
 TOP_CLASSES = 5
@@ -18,30 +20,54 @@ SLIDER_STEPS = 100
 
 
 @provider
+def filtering(visit: Visit) -> bool:
+    """Whether only the edited and removed rows are listed."""
+    return visit.choices.only_edited and bool(visit.state.edits or visit.state.removed)
+
+
+@provider
 def listed(visit: Visit) -> tuple[int, ...]:
     """Edits do not change the order, so that a row never moves from under the pointer."""
-    choices = visit.choices
-    return visit.latest(_ordered, visit.base, visit.ranked_with, choices.order, choices.search)
+    ranked_with = Corrections(visit.model, visit.selection.ranked_with)
+    ranked = visit.latest(_ordered, visit.base, ranked_with, visit.choices.order)
+    wanted = visit.latest(matching_concepts, visit.model, visit.choices.search)
+    if filtering(visit):
+        wanted &= _changed(visit)
+    return tuple(j for j in ranked if j in wanted)
 
 
 @provider
 def swept(visit: Visit) -> int:
-    return visit.concept if visit.hovered is None else visit.hovered
+    return visit.concept if visit.selection.hovered is None else visit.selection.hovered
 
 
 @panel
 def concepts(
-    shown: Explanation, listed: tuple[int, ...], concept: int, search: str, order: str
+    description: Description,
+    listed: tuple[int, ...],
+    concept: int,
+    search: str,
+    order: str,
+    filtering: bool,
+    scene: str,
 ) -> Context:
-    model = shown.model
+    e = description.shown
+    model, changed = e.model, description.removed | set(e.edits)
     measured = model.config.report.concepts
     rows = [
         (j, model.concepts[j], measured.get(model.concept_keys[j], Reliability()))
-        for j in listed[:MAX_ROWS]
+        for place, j in enumerate(listed)
+        if place < MAX_ROWS or j == concept or j in changed
     ]
-    group = model.config.concept_groups[concept] if len(model.group_of(concept)) > 1 else ""
-    values = {"values": shown.activations.tolist(), "detected": shown.detected.tolist()}
-    return values | {"rows": rows, "hidden": len(listed) - len(rows), "group": group}
+    return {
+        "model": model,
+        "values": e.activations.tolist(),
+        "detected": e.detected.tolist(),
+        "rows": rows,
+        "hidden": len(listed) - len(rows),
+        "changed": len(changed),
+        "group": model.config.concept_groups[concept] if len(model.group_of(concept)) > 1 else "",
+    }
 
 
 @panel
@@ -50,58 +76,73 @@ def sweep(shown: Explanation, base: Explanation, swept: int) -> Context:
     outcomes = shown.sweep(swept, np.linspace(0, 1, SLIDER_STEPS + 1))
     leaders = np.argsort(-outcomes, axis=1, kind="stable")[:, :TOP_CLASSES].tolist()
     classes = {
-        c: (shown.model.classes[c], base.probabilities[c], percent(base.probabilities[c]))
+        c: (shown.model.classes[c], base.probabilities[c], chance(base, c))
         for c in np.unique(leaders).tolist()
     }
     steps = [
-        [(c, round(probabilities[c], 4), percent(probabilities[c])) for c in top]
-        for top, probabilities in zip(leaders, outcomes, strict=True)
+        [(c, round(p[c], 4), NO_PROBABILITY if shown.unfamiliar else percent(p[c])) for c in top]
+        for top, p in zip(leaders, outcomes, strict=True)
     ]
     return {"data": {"concept": swept, "classes": classes, "steps": steps}}
 
 
 @action
 def pick_concept(visit: Visit, concept: int) -> None:
-    visit.chosen_concept = visit.hovered = visit.model.concept_index(concept)
-    visit.chosen_region = None
-    if visit.choices.overlay != "plan":
-        visit.choices.overlay = "heatmap"
+    selection, choices = visit.selection, visit.choices
+    selection.chosen_concept = selection.hovered = visit.model.concept_index(concept)
+    selection.chosen_region = None
+    if choices.overlay != "plan":
+        choices.overlay = "heatmap"
+    # Its row must be in the list.
+    if concept not in visit.latest(matching_concepts, visit.model, choices.search):
+        choices.search = ""
+    if concept not in _changed(visit):
+        choices.only_edited = False
 
 
 @action
 def hover(visit: Visit, concept: int) -> None:
-    visit.hovered = concept if concept in range(len(visit.model.concepts)) else None
+    visit.selection.hovered = concept if concept in range(len(visit.model.concepts)) else None
 
 
 @action
 def edit(visit: Visit, concept: int, value: Annotated[float, Field(ge=0, le=1)]) -> None:
-    visit.edits = tuple((dict(visit.edits) | visit.model.checked_edits({concept: value})).items())
+    edits = dict(visit.state.edits) | visit.model.checked_edits({concept: value})
+    label = f"the edit of {visit.model.concepts[concept]}"
+    visit.change(label, edits=tuple(edits.items()), merge=True)
 
 
 @action
-def edit_group(visit: Visit) -> None:
-    visit.keep_edits(visit.shown.edit_group(visit.concept))
+def edit_group(visit: Visit, concept: int) -> None:
+    edits = visit.shown.edit_group(concept).edits
+    visit.change("the edit of a group", edits=tuple(edits.items()))
 
 
 @action
 def reset(visit: Visit, concept: int | None = None) -> None:
-    visit.edits = tuple(edit for edit in visit.edits if concept not in (None, edit[0]))
+    """Give one concept, or all, its own value and its own say again."""
+    edits = tuple(edit for edit in visit.state.edits if concept not in (None, edit[0]))
+    removed = frozenset(j for j in visit.state.removed if concept not in (None, j))
+    visit.change("the reset", edits=edits, removed=removed)
 
 
-@action
-def sort(visit: Visit, order: str) -> None:
-    visit.choices.order = order  # type: ignore[assignment]
-    visit.ranked_with = visit.edits
+@general_action
+def sort(visit: Visit, order: Order) -> None:
+    visit.choices.order, visit.selection.ranked_with = order, visit.state.edits
 
 
-def _ordered(
-    base: Explanation, edits: tuple[tuple[int, float], ...], order: str, search: str
-) -> tuple[int, ...]:
-    e, names = base.edit(dict(edits)), base.model.concepts
+@general_action
+def list_edited(visit: Visit, only: bool) -> None:
+    visit.choices.only_edited, visit.choices.search = only, ""
+
+
+def _changed(visit: Visit) -> frozenset[int]:
+    return visit.state.removed.union(dict(visit.state.edits))
+
+
+def _ordered(base: Explanation, ranked_with: Corrections, order: Order) -> list[int]:
+    e, names = ranked_with(base), base.model.concepts
     if order == "name":
-        ranked = sorted(range(len(names)), key=lambda j: folded(names[j]))
-    else:
-        worth = e.worth_checking() if order == "check" else np.abs(e.contributions[:, e.ranking[0]])
-        ranked = np.argsort(-worth, kind="stable").tolist()
-    words, groups = folded(search).split(), base.model.config.concept_groups
-    return tuple(j for j in ranked if all(w in folded(f"{names[j]} {groups[j]}") for w in words))
+        return sorted(range(len(names)), key=lambda j: names[j].casefold())
+    worth = e.worth_checking() if order == "check" else np.abs(e.contributions[:, e.ranking[0]])
+    return np.argsort(-worth, kind="stable").tolist()

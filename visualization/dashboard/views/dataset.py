@@ -1,57 +1,91 @@
-"""Dataset: the model over a whole data set, and what a fix would do there."""
+"""Dataset: the model over a whole data set."""
 
-import shutil
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from otfcbm.analysis.fixes import fixed_model
-from otfcbm.base.errors import InputError
 from otfcbm.base.progress import reporting
 from otfcbm.data.boxes import WHOLE
 from otfcbm.data.images import read_image
 from otfcbm.data.records import Record
 from otfcbm.model.model import Model
-from otfcbm.model.storage import save_model
-from visualization.dashboard.registry import Context, action, download, panel, provider
+from visualization.dashboard.registry import Context, action, panel, provider
 from visualization.dashboard.resources import Resources
 from visualization.dashboard.sources import Source
+from visualization.dashboard.views.header import Index, open_input
 from visualization.dashboard.visit import Visit
 from visualization.figures.overlays import data_uri, scaled
 
 if TYPE_CHECKING:
     from otfcbm.evaluation.survey import Survey
 
-ERRORS_A_PAGE = 24
+CARDS_A_PAGE = 24
 EXTREMES = 6
 CONFUSIONS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class RecordSource(Source):
+    image: object  # the record's own, which is the same in every survey
+
+
+@dataclass(frozen=True)
+class CardPage:
+    cards: list[tuple[int, str | None]]  # a position in the survey, and its thumbnail
+    number: int
+    count: int
+
+    @classmethod
+    def of(cls, found: "Survey", positions: Sequence[int], number: int) -> "CardPage":
+        count = max(1, -(-len(positions) // CARDS_A_PAGE))
+        start = number % count * CARDS_A_PAGE
+        return cls(_cards(found, positions[start : start + CARDS_A_PAGE]), number % count, count)
+
+
+@provider
+def lacking_classes(visit: Visit) -> tuple[str | None, ...]:
+    """For each model, a class of the data's that it lacks, or None if the data fit it."""
+    return visit.latest(_lacking_classes, visit.resources, visit.models)
 
 
 @provider
 def surveyed(visit: Visit) -> "Survey | None":
     resources = visit.resources
-    if resources.dataset is None:
+    if resources.dataset is None or lacking_classes(visit)[visit.models.index(visit.model)]:
         return None
     label = resources.survey_progress or "Running the model over the data set"
-    return resources.survey_memo.need(label, _survey, resources, visit.model)
+    arguments = (resources, visit.model, visit.choices.whole_dataset)
+    return resources.survey_memo.need(label, _survey, *arguments)
 
 
 @panel
-def dataset(model: Model, surveyed: "Survey | None", error_page: int) -> Context:
-    if surveyed is None:
+def dataset(
+    resources: Resources,
+    model: Model,
+    models: tuple[Model, ...],
+    lacking_classes: tuple[str | None, ...],
+    surveyed: "Survey | None",
+    whole_dataset: bool,
+    example_class: int | None,
+    example_page: int,
+) -> Context:
+    if resources.dataset is None:
         return {}
-    wrong = np.flatnonzero(~surveyed.correct).tolist()
-    pages = max(1, -(-len(wrong) // ERRORS_A_PAGE))
-    page = error_page % pages
+    if surveyed is None:
+        fitting = [(i, one) for i, one in enumerate(models) if lacking_classes[i] is None]
+        return {"lacking": lacking_classes[models.index(model)], "fitting": fitting}
+    wanted = ~surveyed.correct if example_class is None else surveyed.labels == example_class
+    errors_first = sorted(np.flatnonzero(wanted).tolist(), key=surveyed.correct.__getitem__)
     return {
-        "errors": _cards(surveyed, wrong[page * ERRORS_A_PAGE :][:ERRORS_A_PAGE]),
-        "page": page,
-        "pages": pages,
+        "total": len(resources.dataset.records),
+        "tested": len(resources.dataset.part("test")),
+        "notes": (*resources.dataset.notes, *surveyed.skipped),
+        "page": CardPage.of(surveyed, errors_first, example_page),
         "confusions": surveyed.confusions()[:CONFUSIONS],
     }
 
@@ -62,52 +96,38 @@ def extremes(model: Model, surveyed: "Survey | None", concept: int) -> Context:
     return {"ends": [_cards(surveyed, positions.tolist()) for positions in ends if surveyed]}
 
 
-@panel
-def fix(
-    model: Model,
-    surveyed: "Survey | None",
-    edits: tuple[tuple[int, float], ...],
-    removed: frozenset[int],
-    concept: int,
-) -> Context:
-    if surveyed is None or not (edits or removed):
-        return {"outcome": None}
-    return {"outcome": surveyed.replay(fixed_model(model, dict(edits), removed))}
+@action
+def list_class(visit: Visit, label: int | None = None) -> None:
+    """List one class's examples, or with none the errors of all."""
+    visit.choices.example_class = None if label is None else visit.model.class_index(label)
+    visit.choices.example_page = 0
 
 
 @action
-def open_record(visit: Visit, position: int) -> None:
-    if (found := surveyed(visit)) is not None:
-        record = found.records[position]
+def open_record(visit: Visit, position: Index) -> None:
+    """The edits stay, since they are the fix being tried on the data. So does the concept."""
+    if (found := surveyed(visit)) is None:
+        return
+    record, state, concept = found.records[position], visit.state, visit.selection.chosen_concept
+    is_open = isinstance(state.source, RecordSource) and state.source.image is record.image
+    if not (is_open and state.text == (record.text or "")):
         name = record.image.name if isinstance(record.image, Path) else f"Example {position + 1}"
         photo = None if record.image is None else read_image(record.image)
-        visit.choices.text = record.text or ""
-        visit.open(
-            Source(photo, f"{name}, labelled {visit.model.classes[record.label]}"), record.box
-        )
-        visit.chosen_classes = (None, record.label)
+        caption = f"{name}, labelled {visit.model.classes[record.label]}"
+        source = RecordSource(photo, caption, record.image)
+        open_input(visit, source, record.text or "", record.box, state.edits)
+    visit.selection.chosen_concept, visit.selection.chosen_classes = concept, (None, record.label)
 
 
-@action
-def toggle_removal(visit: Visit, concept: int) -> None:
-    visit.removed ^= {visit.model.concept_index(concept)}
+def _lacking_classes(resources: Resources, models: tuple[Model, ...]) -> tuple[str | None, ...]:
+    if resources.dataset is None:
+        return ()
+    from otfcbm.evaluation.survey import missing_class
+
+    return tuple(missing_class(model, resources.dataset) for model in models)
 
 
-@download
-def fixed(visit: Visit) -> Callable[[], tuple[str, bytes]]:
-    if not (visit.edits or visit.removed):
-        raise InputError("There is no fix to save. Edit or remove a concept first.")
-    return partial(zipped, fixed_model(visit.model, dict(visit.edits), visit.removed), "fixed")
-
-
-def zipped(model: Model, name: str) -> tuple[str, bytes]:
-    with tempfile.TemporaryDirectory() as folder:
-        save_model(model, Path(folder, name))
-        archive = shutil.make_archive(str(Path(folder, name)), "zip", folder, name)
-        return f"{name}.zip", Path(archive).read_bytes()
-
-
-def _survey(resources: Resources, model: Model) -> "Survey":
+def _survey(resources: Resources, model: Model, everything: bool) -> "Survey":
     from otfcbm.evaluation.survey import survey
 
     def show(progress: str) -> None:
@@ -116,7 +136,10 @@ def _survey(resources: Resources, model: Model) -> "Survey":
         resources.survey_progress = progress
 
     assert resources.dataset is not None
-    return survey(model, resources.dataset, reporting(show))
+    try:
+        return survey(model, resources.dataset, reporting(show), everything=everything)
+    finally:
+        resources.survey_progress = ""
 
 
 def _cards(found: "Survey", positions: Sequence[int]) -> list[tuple[int, str | None]]:

@@ -6,15 +6,15 @@ import numpy as np
 
 from otfcbm.analysis.deletion import checked_region
 from otfcbm.data.boxes import Box, checked_box, clipped, crop, from_window
+from otfcbm.data.records import PRESENT
 from otfcbm.model.explanation import Explanation
 from otfcbm.model.model import Model
 from otfcbm.model.spatial import Plan
+from visualization.dashboard.explaining import Mask
 from visualization.dashboard.registry import Context, action, panel, provider
 from visualization.dashboard.sources import Source
-from visualization.dashboard.visit import FRAME_SIDE, Mask, Visit
+from visualization.dashboard.visit import FRAME_SIDE, Visit
 from visualization.figures.overlays import Frame, data_uri, scaled, with_mask
-
-PRESENT = 0.5
 
 
 @provider
@@ -31,7 +31,7 @@ def layer(visit: Visit) -> tuple[Explanation, int, int | None, Mask | Plan | Non
         return None
     overlay = visit.choices.overlay
     extra = visit.mask if overlay == "mask" else visit.plan if overlay == "plan" else None
-    return visit.base, visit.concept, visit.chosen_region, extra
+    return visit.base, visit.concept, visit.selection.chosen_region, extra
 
 
 @panel
@@ -73,7 +73,7 @@ def photo(
 
 @action
 def pick_region(visit: Visit, region: int) -> None:
-    visit.chosen_region = checked_region(visit.base, region)
+    visit.selection.chosen_region = checked_region(visit.base, region)
 
 
 @action
@@ -89,13 +89,13 @@ def click_regions(visit: Visit, x: float, y: float) -> None:
 @action
 def draw_box(visit: Visit, edges: Sequence[float]) -> None:
     if (frame := viewport(visit)) is not None:
-        visit.box = checked_box(from_window(checked_box(clipped(edges)), frame.window))
-        visit.chosen_region = None
+        box = checked_box(from_window(checked_box(clipped(edges)), frame.window))
+        visit.change("the new box", box=box)
 
 
 @action
 def find_box(visit: Visit) -> None:
-    visit.box = visit.chosen_region = None
+    visit.change("resetting the box", box=None)
 
 
 def concepts_in(e: Explanation, region: int) -> list[int]:
@@ -107,7 +107,7 @@ def concepts_in(e: Explanation, region: int) -> list[int]:
 
 def _click(visit: Visit, frame: Frame | None, x: float, y: float) -> None:
     if frame is not None:
-        visit.chosen_region = frame.region_at(x, y)
+        visit.selection.chosen_region = frame.region_at(x, y)
 
 
 def _whole_frame(e: Explanation) -> Frame:

@@ -1,10 +1,13 @@
 """Transport plan: with and without background suppression, solved again as the controls move."""
 
-import gradio as gr
+from typing import NamedTuple
+
+import numpy as np
 
 from otfcbm.model.explanation import Explanation
+from otfcbm.model.model import Model
 from otfcbm.model.spatial import Plan
-from visualization.dashboard.registry import Context, action, panel, provider
+from visualization.dashboard.registry import Context, action, general_action, panel, provider
 from visualization.dashboard.views.concepts import pick_concept
 from visualization.dashboard.views.photo import pick_region
 from visualization.dashboard.visit import Visit
@@ -14,27 +17,26 @@ from visualization.figures.matrices import (
     region_matrix,
     strongest_concepts,
 )
+from visualization.figures.overlays import Frame, data_uri
 
 COLUMNS = 24
-CONTROLS = {
-    "lambda_bg": ("λ_bg, extra cost for background regions", 0, 5, 0.05),
-    "epsilon": ("ε, blur of the plan", 0.02, 1, 0.01),
-    "tau": ("τ, price of dropping mass", 0.1, 10, 0.1),
-}
+BACKGROUND_COLUMNS = 6
+PICTURE_SIDE = 300
 
 
-def solver_controls() -> list[gr.Slider]:
-    sliders = []
-    with gr.Row():
-        for name, (label, low, high, step) in CONTROLS.items():
-            slider = gr.Slider(
-                low, high, step=step, label=label, buttons=[], interactive=True, min_width=300
-            )
-            # An empty or out-of-range box is half-typed, not a value.
-            send = f"v => {{ if (v !== null && v >= {low}) otfcbm.act('choose', '{name}', v); }}"
-            slider.input(None, slider, js=send, trigger_mode="multiple")
-            sliders.append(slider)
-    return sliders
+class Control(NamedTuple):
+    name: str
+    label: str
+    low: float  # The slider's range. A number can be typed beyond it.
+    high: float
+    step: float
+
+
+CONTROLS = (
+    Control("lambda_bg", "λ_bg, extra cost for background regions", 0, 5, 0.05),
+    Control("epsilon", "ε, blur of the plan", 0.02, 1, 0.01),
+    Control("tau", "τ, price of dropping mass", 0.1, 10, 0.1),
+)
 
 
 @provider
@@ -42,17 +44,45 @@ def unsuppressed(visit: Visit) -> Plan:
     return visit.latest(_without_suppression, visit.base, visit.choices.epsilon, visit.choices.tau)
 
 
+@provider
+def small_frame(visit: Visit) -> Frame:
+    return visit.latest(_small_frame, visit.base)
+
+
 @panel
-def plan(base: Explanation, plan: Plan, unsuppressed: Plan, concept: int) -> Context:
-    columns = strongest_concepts(base, COLUMNS, concept)
-    top = float(max(plan.mass[:, columns].max(), unsuppressed.mass[:, columns].max()))
-    background = base.spatial.background
+def solver(
+    model: Model, lambda_bg: float | None, epsilon: float | None, tau: float | None
+) -> Context:
+    chosen = (lambda_bg, epsilon, tau)
+    controls = [
+        (control, getattr(model.config.architecture, control.name) if value is None else value)
+        for control, value in zip(CONTROLS, chosen, strict=True)
+    ]
+    return {"controls": controls, "is_changed": any(value is not None for value in chosen)}
+
+
+@panel
+def plan(
+    base: Explanation, plan: Plan, unsuppressed: Plan, concept: int, small_frame: Frame
+) -> Context:
+    plans, background = {"suppressed": plan, "unsuppressed": unsuppressed}, base.spatial.background
+    # The background's mass goes to concepts that are seldom the strongest, so those are added.
+    drawn_in = np.argsort(-unsuppressed.mass[background].sum(0), kind="stable")
+    columns = strongest_concepts(base, COLUMNS, concept, *drawn_in[:BACKGROUND_COLUMNS].tolist())
+    top = max(float(one.mass[:, columns].max()) for one in plans.values())
+    most_kept = max(1e-12, *(one.kept.max() for one in plans.values()))
     return {
-        "columns": len(columns),
-        "background_mass": [one.mass[background].sum() for one in (plan, unsuppressed)],
+        "plans": plans,
+        "background_shares": {
+            key: one.mass[background].sum() / max(1e-300, one.mass.sum())
+            for key, one in plans.items()
+        },
+        "pictures": {
+            key: data_uri(small_frame.with_heat(one.kept / most_kept, smooth=False))
+            for key, one in plans.items()
+        },
         "plots": {
-            "suppressed": region_matrix(base, plan.mass, columns, top, "mass"),
-            "unsuppressed": region_matrix(base, unsuppressed.mass, columns, top, "mass"),
+            **{k: region_matrix(base, one.mass, columns, top, "mass") for k, one in plans.items()},
             "kept": kept_mass(base, plan, unsuppressed),
             "bases": basis_weights(base),
         },
@@ -65,5 +95,14 @@ def pick_cell(visit: Visit, region: int, concept: int) -> None:
     pick_region(visit, region)
 
 
+@general_action
+def reset_solver(visit: Visit) -> None:
+    visit.choices.lambda_bg = visit.choices.epsilon = visit.choices.tau = None
+
+
 def _without_suppression(e: Explanation, epsilon: float | None, tau: float | None) -> Plan:
     return e.solve_plan(0, epsilon, tau)
+
+
+def _small_frame(e: Explanation) -> Frame:
+    return Frame.of(e, PICTURE_SIDE)

@@ -1,77 +1,108 @@
 """Train: a model from a zip of class folders and a typed list of concepts."""
 
+import io
+import zipfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import PurePath
 
 from otfcbm.base.errors import InputError
 from otfcbm.data import archives
 from otfcbm.model.model import Model
-from visualization.dashboard.registry import Context, action, download, panel, provider, upload
-from visualization.dashboard.training_job import TrainingJob
-from visualization.dashboard.views.dataset import zipped
+from visualization.dashboard.model_files import unused_name, zipped
+from visualization.dashboard.notices import Notice, Offer
+from visualization.dashboard.registry import (
+    Context,
+    download,
+    general_action,
+    panel,
+    provider,
+    upload,
+)
+from visualization.dashboard.views.header import Index
 from visualization.dashboard.visit import Visit
 
 
 @provider
-def progress(visit: Visit) -> tuple[str, bool, Model | None] | None:
-    """The run's status, and the last model that this visitor trained. Nobody else sees it."""
-    job = visit.training
-    if job is None:
-        return None
-    running = job.running
-    if running:
-        visit.awaited.append(None)
-    elif job.model is not None and job.model not in visit.models:
-        visit.models = (*visit.resources.models, job.model)
-        if not visit.edits:  # Opening it would throw them away.
-            visit.use(job.model)
-        visit.awaited.append(None)  # Panels that were already drawn show the old model.
-    return job.status, running, _own_model(visit)
+def run_status(visit: Visit) -> tuple[str, bool]:
+    return visit.training.status, visit.training.is_running
 
 
 @provider
 def archive_name(visit: Visit) -> str:
-    return visit.archive[0] if visit.archive else ""
+    return visit.training.archive[0] if visit.training.archive else ""
+
+
+@provider
+def own_models(visit: Visit) -> tuple[tuple[int, Model], ...]:
+    """Those that this visitor trained, by their place in the list. Nobody else sees them."""
+    return tuple(enumerate(visit.models))[len(visit.resources.models) :]
 
 
 @panel
 def train(
-    archive_name: str, typed_concepts: str, progress: tuple[str, bool, Model | None] | None
+    archive_name: str,
+    model_name: str,
+    typed_concepts: str,
+    run_status: tuple[str, bool],
+    own_models: tuple[tuple[int, Model], ...],
+    model: Model,
 ) -> Context:
-    return {"limits": archives}
+    return {"limits": archives, "default_name": _default_name(archive_name)}
 
 
 @upload
 def archive(visit: Visit, name: str, content: bytes) -> None:
     _check_allowed(visit)
-    visit.archive = (name, content)
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        raise InputError(f"'{name[:200]}' is not a zip. Zip one folder of photos for each class.")
+    visit.training.archive = (name, content)
 
 
-@action
+@general_action
 def start_training(visit: Visit) -> None:
     _check_allowed(visit)
-    if visit.archive is None:
+    runs, choices = visit.training, visit.choices
+    if runs.archive is None:
         raise InputError("Choose a zip of class folders first.")
-    job = TrainingJob(visit.resources, visit.archive[1], visit.choices.typed_concepts)
-    visit.training, visit.notice = job, ""
+    if runs.is_running:
+        return
+    runs.collect()  # A run that has only just ended must not lose its model to this one.
+    file_name, content = runs.archive
+    wanted = choices.model_name.strip() or _default_name(file_name)
+    name = unused_name(wanted, [model.name for model in visit.models])
+    slot = visit.resources.training_slot
+    runs.job, visit.notice = slot.start(name, content, choices.typed_concepts, visit.presence), None
 
 
-@action
+@general_action
 def cancel_training(visit: Visit) -> None:
-    if visit.training is not None:
-        visit.training.cancel()
+    visit.training.cancel()
+    visit.training.collect()  # They know, so it needs no announcement.
 
 
 @download
-def trained(visit: Visit) -> Callable[[], tuple[str, bytes]]:
-    model = _own_model(visit)
-    if model is None:
+def trained(visit: Visit, index: Index) -> Callable[[], tuple[str, bytes]]:
+    if (model := dict(own_models(visit)).get(index)) is None:
         raise InputError("There is no trained model to download.")
-    return partial(zipped, model, model.name)
+    return partial(zipped, model)
 
 
-def _own_model(visit: Visit) -> Model | None:
-    return visit.models[-1] if len(visit.models) > len(visit.resources.models) else None
+def announce_ended_run(visit: Visit) -> None:
+    """The new model is offered, not opened: its user may be in the middle of something."""
+    if (job := visit.training.collect()) is None:
+        return
+    visit.changes_made += 1
+    if job.model is None:
+        visit.notice = Notice(f"“{job.name}” was not trained. {job.status}")
+    else:
+        offer = Offer("Open it", "pick_model", (visit.models.index(job.model),))
+        text = f"“{job.name}” is trained. To keep it, download it from the Train view."
+        visit.notice = Notice(text, offer, is_problem=False)
+
+
+def _default_name(file_name: str) -> str:
+    return PurePath(file_name).stem[:60] or "my model"
 
 
 def _check_allowed(visit: Visit) -> None:

@@ -2,50 +2,56 @@
 
 import numpy as np
 
+from otfcbm.analysis.description import Description
 from otfcbm.base.errors import InputError
 from otfcbm.model.explanation import Explanation
 from visualization.dashboard.registry import Context, action, panel
 from visualization.dashboard.visit import Visit
-from visualization.figures.decisions import concept_state, waterfall
-
-STEPS = 10
+from visualization.figures.decisions import WATERFALL_STEPS, step_name, waterfall
 
 
 @panel
-def why(shown: Explanation, pair: tuple[int, int]) -> Context:
-    largest = np.argsort(-np.abs(shown.margin(*pair)[0]), kind="stable")[:STEPS].tolist()
+def why(description: Description) -> Context:
+    e, reasons = description.shown, description.reasons(WATERFALL_STEPS)
     try:
-        flip, problem = shown.counterfactual(pair[1]), ""
+        flip, problem = e.counterfactual(description.pair[1]), ""
     except InputError as error:
         flip, problem = {}, str(error)
     return {
-        "plots": {"waterfall": waterfall(shown, *pair, STEPS)},
-        "steps": [(j, concept_state(shown, j), _regions_behind(shown, j)) for j in largest],
-        "flip": [(shown.model.concept_index(name), value) for name, value in flip.items()],
+        "plots": {"waterfall": waterfall(description, reasons)},
+        "steps": [(j, step_name(description, j), _regions_behind(e, j)) for j in reasons],
+        "flip": [(e.model.concept_index(name), value) for name, value in flip.items()],
         "problem": problem,
     }
 
 
 @action
 def compare_first(visit: Visit, label: int) -> None:
-    visit.chosen_classes = (visit.model.class_index(label), visit.chosen_classes[1])
+    """Choosing the class that is on the other side swaps the two."""
+    (first, second), chosen = visit.description.pair, visit.model.class_index(label)
+    rival = first if chosen == second else visit.selection.chosen_classes[1]
+    visit.selection.chosen_classes = (chosen, rival)
 
 
 @action
 def compare_second(visit: Visit, label: int) -> None:
-    visit.chosen_classes = (visit.chosen_classes[0], visit.model.class_index(label))
+    (first, second), chosen = visit.description.pair, visit.model.class_index(label)
+    leader = second if chosen == first else visit.selection.chosen_classes[0]
+    visit.selection.chosen_classes = (leader, chosen)
 
 
 @action
-def flip(visit: Visit) -> None:
-    visit.keep_edits(visit.shown.edit(visit.shown.counterfactual(visit.pair[1])))
-    visit.chosen_classes = (None, None)
+def flip(visit: Visit, label: int) -> None:
+    """Make this class win. Once it does, doing so again changes nothing."""
+    edits = visit.shown.edit(visit.shown.counterfactual(label)).edits
+    visit.change("the smallest change", edits=tuple(edits.items()))
+    visit.selection.chosen_classes = (None, None)
 
 
 def _regions_behind(e: Explanation, concept: int) -> list[int]:
     """The regions whose scores make up a present or faint concept's activation."""
     is_absent = e.detected[concept] < min(0.5, e.model.statistics.average(concept))
-    if e.layout is None or is_absent or concept in e.edits:
+    if e.layout is None or is_absent:
         return []
     count = e.model.config.architecture.top_regions
     return np.argsort(-e.layout.alignment[:, concept])[:count].tolist()
