@@ -4,8 +4,35 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     from otfcbm.model.explanation import Explanation
+    from otfcbm.model.model import Model
+    from visualization.dashboard.blocks import Dashboard
     from visualization.figures.printed import Picture
+
+
+def blocks(
+    model: "Model | str | PathLike[str] | Sequence[Model | str | PathLike[str]]" = "birds",
+    *,
+    data: "str | PathLike[str] | None" = None,
+    examples: "str | PathLike[str] | None" = None,
+    train: bool = False,
+) -> "Dashboard":
+    """The dashboard as a `gr.Blocks`, to launch, mount or render inside another.
+
+    Args:
+        model: A model, or anything that `otfcbm.load` takes, or a list of them.
+        data: A data set for the Dataset view. Every visitor can see it.
+        examples: A folder of example photos. Every visitor can see them.
+        train: Whether visitors may train models on this machine.
+
+    Example:
+        >>> visualization.blocks(otfcbm.load("birds")).launch()
+    """
+    from visualization.dashboard.embedded import dashboard_for
+
+    return dashboard_for(model, data, examples, train)
 
 
 def show(

@@ -5,7 +5,7 @@ let plotly;
 function loadPlotly() {
   plotly ??= new Promise((resolve) => {
     const script = document.createElement("script");
-    Object.assign(script, { src: new URL("plotly.js", location.href), onload: resolve });
+    Object.assign(script, { src: new URL(BUNDLED.plotly, location.href), onload: resolve });
     document.head.append(script);
   });
   return plotly;

@@ -20,7 +20,15 @@ def dashboard(
     port: Annotated[
         int | None, Option(min=1, max=65535, help="Default: the first free one from 7860.")
     ] = None,
-    host: Annotated[str, Option(help="Beyond this machine, a login is required.")] = "127.0.0.1",
+    host: Annotated[
+        str, Option(help="Beyond this machine, a login is required.", envvar="GRADIO_SERVER_NAME")
+    ] = "127.0.0.1",
+    root_path: Annotated[
+        str, Option(help="The sub-path that a proxy serves it under.", envvar="GRADIO_ROOT_PATH")
+    ] = "",
+    share: Annotated[
+        bool, Option("--share", help="Make a public link through Gradio. It needs a login.")
+    ] = False,
     examples: Annotated[Path | None, Option(help="A folder of your own example photos.")] = None,
     data: Annotated[Path | None, Option(help="A data set, for the Dataset view.")] = None,
     sam_checkpoint: Annotated[
@@ -30,7 +38,7 @@ def dashboard(
         str | None, Option(metavar="USER:PASSWORD", envvar="OTFCBM_LOGIN", show_envvar=True)
     ] = None,
     no_login: Annotated[
-        bool, Option("--no-login", help="Let anyone who can reach --host use the page.")
+        bool, Option("--no-login", help="Let anyone who can reach the page use it.")
     ] = False,
     train: Annotated[
         bool | None,
@@ -51,6 +59,8 @@ def dashboard(
         login=login,
         no_login=no_login,
         train=train,
+        share=share,
+        root_path=root_path.rstrip("/"),
     )
     for name in options.models:
         checked_model(name)

@@ -19,7 +19,8 @@ from tests.data.test_images import saved
 from tests.page.driver import Caller
 from visualization.dashboard import work
 from visualization.dashboard.options import Options
-from visualization.dashboard.server import running, sweep_uploads
+from visualization.dashboard.server import running
+from visualization.dashboard.upkeep import sweep_uploads
 from visualization.dashboard.work import QUEUE_FULL, WorkQueue
 
 PELICAN, CROW = (asset("examples", f"{name}.png") for name in ("pelican", "crow"))

@@ -8,9 +8,9 @@ from typing import Any
 import gradio as gr
 from starlette.responses import JSONResponse
 
-from visualization.dashboard import api
 from visualization.dashboard.channel import Channel
 from visualization.dashboard.registry import Context
+from visualization.dashboard.scripts import once_loaded, page_head
 from visualization.dashboard.views import (
     alignment,
     background,
@@ -31,8 +31,10 @@ from visualization.dashboard.views import (
     why,
 )
 
+ROOT_ID = "otfcbm"
 
-def build_page(channel: Channel) -> gr.Blocks:
+
+def lay_out(channel: Channel) -> None:
     resources = channel.visits.resources
 
     def exchange(message: dict[str, Any]) -> JSONResponse:
@@ -40,9 +42,10 @@ def build_page(channel: Channel) -> gr.Blocks:
         return JSONResponse(channel.exchange(message))
 
     calls = [exchange, channel.wait, channel.upload, channel.download]
-    with gr.Blocks(title="otfcbm", analytics_enabled=False, fill_width=True) as page:
+    with gr.Column(elem_id=ROOT_ID):
         link = gr.HTML(
-            js_on_load="otfcbm.connect(server, layout => trigger('change', layout));",
+            head=page_head(),
+            js_on_load=once_loaded("otfcbm.connect(server, layout => trigger('change', layout))"),
             server_functions=[_plain(call) for call in calls],
             elem_classes="unseen",
         )
@@ -83,8 +86,6 @@ def build_page(channel: Channel) -> gr.Blocks:
                     _place(train.train)
 
         _follow_model(link, tabs)
-        api.add_endpoint(resources)
-    return page.queue(max_size=api.QUEUE_LENGTH, api_open=False)
 
 
 def _follow_model(link: gr.HTML, tabs: gr.Tabs) -> None:
@@ -117,7 +118,7 @@ def _place(*panels: Callable[..., Context]) -> None:
     for panel in panels:
         name = panel.__name__
         gr.HTML(
-            js_on_load=f"otfcbm.mount({json.dumps(name)}, element);",
+            js_on_load=once_loaded(f"otfcbm.mount({json.dumps(name)}, element)"),
             html_template='<div class="panel"></div>',
             apply_default_css=False,
             elem_id=f"panel-{name}",

@@ -3,6 +3,7 @@
 import contextlib
 import tempfile
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +23,10 @@ from visualization.dashboard.work import Memo, WorkQueue
 
 
 class Resources:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, models: Sequence[Model] = ()) -> None:
         self.options = options
         others = [name for name in bundled_models() if name not in options.models]
-        self.models = [load_model(source) for source in (*options.models, *others)]
+        self.models = list(models or map(load_model, (*options.models, *others)))
         self.examples = (
             folder_examples(options.examples) if options.examples else bundled_examples()
         )

@@ -1,47 +1,21 @@
-"""Starting and stopping the server."""
+"""Starting and stopping the command's server."""
 
 import contextlib
 import os
-import shutil
 import signal
 import sys
-import threading
 import time
 import webbrowser
 from collections.abc import Iterator
-from importlib.resources import files
-from pathlib import Path
-
-import gradio as gr
-from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.responses import FileResponse
-from starlette.routing import Route
 
 from otfcbm.base.errors import InputError
-from otfcbm.base.paths import asset
-from otfcbm.data.archives import MAX_ZIP_BYTES
-from otfcbm.data.images import MAX_BYTES
-from visualization.dashboard.channel import Channel
-from visualization.dashboard.guard import Guard
+from visualization.dashboard.blocks import Dashboard
 from visualization.dashboard.options import Options
-from visualization.dashboard.page import build_page
 from visualization.dashboard.resources import Resources
-from visualization.dashboard.visit import Visit
 from visualization.dashboard.visits import Visits
-from visualization.dashboard.work import Pending
 
-SWEEP_SECONDS = 30
-UPLOAD_SECONDS = 300
 UPLOAD_VARIABLE = "GRADIO_TEMP_DIR"
-SCRIPTS = (
-    "vendor/idiomorph.min.js",
-    "morph.js",
-    "plots.js",
-    "channel.js",
-    "sliders.js",
-    "controls.js",
-)
+NAP_SECONDS = 0.5
 
 
 def serve(options: Options, open_browser: bool) -> None:
@@ -53,7 +27,8 @@ def serve(options: Options, open_browser: bool) -> None:
         has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
         if open_browser and has_screen:
             webbrowser.open(url)
-        threading.Event().wait()
+        while True:  # On Windows, Ctrl-C does not interrupt a wait for a lock or an event.
+            time.sleep(NAP_SECONDS)
 
 
 @contextlib.contextmanager
@@ -63,75 +38,31 @@ def running(options: Options) -> Iterator[tuple[str, Visits]]:
         resources.download_encoders()
         uploads, earlier = resources.scratch / "uploads", os.environ.get(UPLOAD_VARIABLE, "")
         os.environ[UPLOAD_VARIABLE] = str(uploads)
-        visits = Visits(resources)
-        page = build_page(Channel(visits))
+        page = Dashboard(Visits(resources), uploads)
         try:
-            url = _launch(page, options, uploads)
-            threading.Thread(target=_warm_up_and_tidy, args=(visits, uploads), daemon=True).start()
-            yield url, visits
+            yield _launch(page, options), page.visits
         finally:
-            visits.expire(idle_seconds=0)
             page.close(verbose=False)
             os.environ[UPLOAD_VARIABLE] = earlier
 
 
-def sweep_uploads(uploads: Path, older_than: float = UPLOAD_SECONDS) -> None:
-    """Delete the HTTP endpoint's uploads. The page's own are never kept on disk."""
-    for folder in list(uploads.glob("*")):
-        with contextlib.suppress(OSError):
-            newest = max(path.stat().st_mtime for path in (folder, *folder.glob("*")))
-            if time.time() - newest >= older_than:
-                shutil.rmtree(folder)
-
-
-def _launch(page: gr.Blocks, options: Options, uploads: Path) -> str:
-    plotly = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
-    middleware = [Middleware(Guard, uploads=uploads)]
-    if options.is_local:  # Or a web page could reach us by pointing its own name at 127.0.0.1.
-        names = ["localhost", "127.0.0.1", "[::1]", options.host]
-        middleware.insert(0, Middleware(TrustedHostMiddleware, allowed_hosts=names))
+def _launch(page: Dashboard, options: Options) -> str:
     user, _, password = (options.login or "").partition(":")
-    script = "\n".join(asset("web", name).read_text(encoding="utf-8") for name in SCRIPTS)
     try:
-        _, url, _ = page.launch(
+        _, url, public_url = page.launch(
             server_name=options.host,
             server_port=options.port,
+            root_path=options.root_path or None,
             auth=(user, password) if options.login else None,
-            share=False,
+            no_login=options.no_login,
+            share=options.share,
             quiet=True,
             prevent_thread_lock=True,
-            ssr_mode=False,
-            mcp_server=False,
-            pwa=False,
-            run_history=False,
-            enable_monitoring=False,
-            footer_links=[],
-            max_file_size=MAX_ZIP_BYTES if options.allows_training else MAX_BYTES,
-            theme=gr.themes.Base(primary_hue="blue", neutral_hue="slate", spacing_size="sm"),
-            css_paths=asset("web", "page.css"),
-            head=f"<script>(() => {{\n{script}\n}})();</script>",
-            app_kwargs={
-                "middleware": middleware,
-                "routes": [Route("/plotly.js", lambda _: FileResponse(plotly))],
-            },
         )
     except OSError as error:
         raise InputError(
             f"Cannot listen on {options.host}, port {options.port or 7860}. Try another --port."
         ) from error
+    if options.share and not public_url:
+        raise InputError("Could not make a public link. Check the connection, or omit --share.")
     return str(url)
-
-
-def _warm_up_and_tidy(visits: Visits, uploads: Path) -> None:
-    """Explain the opening example and load SAM before anyone asks, then tidy up now and then."""
-    resources = visits.resources
-    try:
-        _ = Visit(resources).original
-    except Pending as pending:
-        if pending.future is not None:
-            pending.future.add_done_callback(lambda _: resources.preload_sam())
-    except InputError:
-        pass  # A model that reads text has no opening example.
-    while not resources.closing.wait(SWEEP_SECONDS):
-        visits.expire()
-        sweep_uploads(uploads)
