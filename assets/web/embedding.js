@@ -21,9 +21,10 @@ confine(styles.cssRules);
 styles.insertRule(`${ROOT} { gap: 0; }`);
 document.adoptedStyleSheets.push(styles);
 
-// These come before the dashboard's own listeners, which take a photo from anywhere on the page.
-for (const type of ["dragover", "dragstart", "drop", "paste"]) {
+// These come before the dashboard's own listeners, which take a photo or Ctrl-Z from anywhere.
+for (const type of ["dragover", "dragstart", "drop", "keydown", "paste"]) {
   document.addEventListener(type, (event) => {
+    if (type === "keydown" && event.key?.toLowerCase() !== "z") return;
     const isAnothers = event.target.closest?.(".block") && !event.target.closest(ROOT);
     if (isAnothers || !document.querySelector(ROOT)?.offsetWidth) event.stopImmediatePropagation();
   });
