@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -81,8 +81,12 @@ class Frozen:
             write()
             self._forward, self.is_exported = exported_forward(path), True
         except Exception as error:  # Only speed is at stake.
-            cause = " ".join(str(error).split())[:300]
-            logging.getLogger(__name__).warning("Staying on PyTorch, not ONNX Runtime: %s", cause)
+            _warn_once(" ".join(str(error).split())[:300])
+
+
+@cache
+def _warn_once(cause: str) -> None:
+    logging.getLogger(__name__).warning("Staying on PyTorch, not ONNX Runtime: %s", cause)
 
 
 def _autocast_forward(network: Forward, x: Tensor) -> tuple[Tensor, ...]:

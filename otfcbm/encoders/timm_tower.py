@@ -1,11 +1,10 @@
 """timm's vision transformers and convolutional nets."""
 
-import threading
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import interpolate, layer_norm
 
 from otfcbm.encoders.hub import loading
@@ -18,16 +17,6 @@ WEIGHTS = "model.safetensors"
 LEAST_SIDE = 224
 LEAST_GRID = 14
 
-_recorded = threading.local()
-
-
-class _Recorder(nn.Module):
-    """Takes the place of an attention's dropout, to keep the weights for the thread that asked."""
-
-    def forward(self, attention: Tensor) -> Tensor:
-        _recorded.attention = attention
-        return attention
-
 
 class TimmTower(Tower):
     def __init__(self, folder: Path) -> None:
@@ -36,26 +25,13 @@ class TimmTower(Tower):
             import timm
 
             (folder / WEIGHTS).stat()  # Without it, timm would turn to a pickle.
-            self.network: Any = timm.create_model(f"local-dir:{folder}", pretrained=True).eval()
-            stated = timm.data.resolve_model_data_config(self.network)
+            network: Any = timm.create_model(f"local-dir:{folder}", pretrained=True).eval()
+            stated = timm.data.resolve_model_data_config(network)
             side = stated["input_size"][-1]
-            if not self.network.pretrained_cfg.get("fixed_input_size"):
+            if not network.pretrained_cfg.get("fixed_input_size"):
                 side = max(side, LEAST_SIDE)
-            self.pixel_format = PixelFormat(tuple(stated["mean"]), tuple(stated["std"]), side)
-            self.first_patch = self._record_cls_attention()
-
-    def _record_cls_attention(self) -> int:
-        """How many tokens come before the patches, or 0 if no CLS token makes the summary."""
-        from timm.layers import Attention, AttentionRope
-        from timm.models.eva import EvaAttention
-
-        if getattr(self.network, "global_pool", "") != "token":
-            return 0
-        last = getattr(getattr(self.network, "blocks", [None])[-1], "attn", None)
-        if not isinstance(last, Attention | AttentionRope | EvaAttention):
-            return 0
-        last.fused_attn, last.attn_drop = False, _Recorder()
-        return int(getattr(self.network, "num_prefix_tokens", 0))
+        self.network = network
+        self.pixel_format = PixelFormat(tuple(stated["mean"]), tuple(stated["std"]), side)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         final, (before, last) = self.network.forward_intermediates(pixels, indices=2, norm=True)
@@ -66,10 +42,8 @@ class TimmTower(Tower):
             tokens = torch.cat([_enlarged_tokens(stage, grid) for stage in (before, last)], -1)
             return tokens, summary, activation_prior(last, grid)
         tokens = last.flatten(2).transpose(1, 2)
-        if not self.first_patch:
-            return tokens, summary, likeness_prior(tokens)
-        attention = vars(_recorded).pop("attention")
-        return tokens, summary, attention[:, :, 0, self.first_patch :].float().mean(1)
+        # Even where there is a CLS token: a supervised one attends to much of the background.
+        return tokens, summary, likeness_prior(tokens)
 
     def save_pretrained(self, folder: Path) -> None:
         from timm.models._hub import save_for_hf

@@ -4,6 +4,7 @@ import atexit
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from otfcbm.base.errors import InputError
 from otfcbm.model.model import Model
@@ -22,7 +23,7 @@ def dashboard_for(
     examples: Place | None,
     train: bool,
 ) -> Dashboard:
-    given = list(model) if isinstance(model, list | tuple) else [model]
+    given: list[Any] = list(model) if isinstance(model, list | tuple) else [model]
     if not given or not all(isinstance(one, Model | str | PathLike) for one in given):
         raise InputError("Give a model from `otfcbm.load`, its name or folder, or a list of them.")
     if not all(isinstance(place, str | PathLike | None) for place in (data, examples)):
