@@ -7,7 +7,8 @@ function morph(target, html) {
   Idiomorph.morph(target, html, {
     morphStyle: "innerHTML",
     callbacks: {
-      beforeNodeMorphed: (node) => !node.dataset?.plot, // Plotly owns what is inside.
+      // Plotly owns what is inside a plot. Of the hundreds of sliders' rows, few ever change.
+      beforeNodeMorphed: (node, next) => !(node.dataset?.plot || (node.matches?.(".concept") && node.isEqualNode(next))),
       beforeAttributeUpdated: (name, node) => !(["value", "checked"].includes(name) && isAhead(node)),
     },
   });

@@ -47,8 +47,6 @@ def test_upload_a_photo_and_see_where_its_concepts_are(tab, birds):
     ).first.click()
     tab.settle()
     assert "bill longer than head" in tab.text("#panel-regions .rows")
-    tab.page.get_by_label("Zoom").check()
-    tab.settle()
     tab.click_at("photo", 0.8, 0.15)
     assert "background" in tab.text("#panel-regions h3")
 
@@ -79,7 +77,7 @@ def test_swap_the_background_and_every_view_follows(tab, monkeypatch, tmp_path):
 
     mask = tab.picture("cutout")
     tab.press("Click cuts")
-    tab.click_at("cutout", 0.5, 0.6)
+    tab.click_at("cutout", 0.72, 0.2)
     assert tab.picture("cutout") != mask
     tab.press("Undo")
     assert tab.picture("cutout") == mask

@@ -86,6 +86,8 @@ def test_the_plots_can_be_read_at_a_glance(tab, mallard):
 def test_a_finger_can_draw_a_box_anywhere_on_the_photo(open_tab, server):
     tab = open_tab(server[0], width=390, height=844, has_touch=True)
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 390
+    tab.press("Eurasian nuthatch")  # It is small in its photo, so the zoom hides most of that.
+    tab.press("Whole photo")
     place = tab.page.locator("#panel-photo .stage").bounding_box()
     screen = tab.page.context.new_cdp_session(tab.page)
     for kind, share in (("touchStart", 0.9), ("touchMove", 0.5), ("touchMove", 0.1)):

@@ -86,6 +86,7 @@ def test_training_outlives_a_reload_and_keeps_every_model(tab, photos_zip, finis
     finish_training()
     tab.page.wait_for_selector(".notice:has-text('“first” is trained')")
     assert tab.edited == {"blue wing": 1}
+    tab.edit("blue back", 1)  # The announcement outlasts it.
     tab.press("Open it")
     tab.edit("red bill", 1)
 

@@ -102,7 +102,7 @@ class Channel:
         except ServerFullError:
             return False
         with visit.lock, _changing(visit):
-            visit.notice = None
+            visit.clear_notice()
             UPLOADS[request.kind](visit, *message.files[0])
         return True
 

@@ -19,7 +19,7 @@ class Choices(BaseModel):
 
     overlay: Literal["photo", "regions", "heatmap", "plan", "mask"] = "heatmap"
     raw: bool = False
-    zoom: bool = False
+    zoom: bool = True
     search: Phrase = ""
     order: Order = "weight"
     only_edited: bool = False

@@ -17,6 +17,7 @@ class Notice:
     text: str
     offer: Offer | None = None
     is_problem: bool = True
+    lasts: bool = False  # News that came by itself, which the next edit must not sweep away.
 
 
 UNDO = Offer("Undo", "undo")

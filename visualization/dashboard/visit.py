@@ -80,17 +80,22 @@ class Visit:
         """Take a step through the history, and drop what was only true before it."""
         old = self.state
         step()
-        new, self.notice = self.state, None
+        new = self.state
+        self.clear_notice()
         if (old.box, old.replaced) != (new.box, new.replaced):
             self.selection.chosen_region = None  # Regions are found, and numbered, anew.
         if old.model is not new.model:
-            self.choices.search, self.choices.example_class = "", None
+            self.notice, self.choices.search, self.choices.example_class = None, "", None
             self.choices.lambda_bg = self.choices.epsilon = self.choices.tau = None
         if (old.model, old.source, old.text) != (new.model, new.source, new.text):
             self.scene, self.selection = uuid.uuid4().hex[:8], Selection()
             self.choices.blanking = self.choices.stressing = False
             self.memo.clear()
             self._latest.clear()
+
+    def clear_notice(self) -> None:
+        if self.notice is not None and not self.notice.lasts:
+            self.notice = None
 
     def close(self) -> None:
         self.memo.clear()
@@ -137,7 +142,7 @@ class Visit:
     def base(self) -> Explanation:
         """With the background replaced, if that was asked for and can be done. No edits."""
         if self.state.replaced and self.model.has_regions:
-            with contextlib.suppress(InputError):  # The header's notice says why not.
+            with contextlib.suppress(InputError):  # The notice says why not.
                 return self.swapped
         return self.original
 

@@ -54,7 +54,7 @@ def _draw_block(block: SubFigure, description: Description, concepts: Sequence[K
     names, steps = zip(*margin_steps(description, reasons), strict=True)
     _bars(waterfall, names, np.array(steps), np.cumsum(steps) - steps)
     first, second = (e.model.classes[c] for c in description.pair)
-    label = textwrap.fill(f"lead of {first} over {second}, in logits", 60)
+    label = textwrap.fill(f"lead of {first} over {second}, in logits", 44)
     waterfall.set_xlabel(label, parse_math=False)
 
 

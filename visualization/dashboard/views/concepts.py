@@ -124,6 +124,7 @@ def reset(visit: Visit, concept: int | None = None) -> None:
     edits = tuple(edit for edit in visit.state.edits if concept not in (None, edit[0]))
     removed = frozenset(j for j in visit.state.removed if concept not in (None, j))
     visit.change("the reset", edits=edits, removed=removed)
+    visit.choices.only_edited = filtering(visit)
 
 
 @general_action

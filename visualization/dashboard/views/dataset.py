@@ -115,7 +115,8 @@ def open_record(visit: Visit, position: Index) -> None:
         photo = None if record.image is None else read_image(record.image)
         caption = f"{name}, labelled {visit.model.classes[record.label]}"
         source = RecordSource(photo, caption, record.image)
-        open_input(visit, source, record.text or "", record.box, state.edits)
+        is_given = visit.resources.dataset is not None and visit.resources.dataset.has_boxes
+        open_input(visit, source, record.text or "", record.box if is_given else None, state.edits)
     visit.selection.chosen_concept, visit.selection.chosen_classes = concept, (None, record.label)
 
 

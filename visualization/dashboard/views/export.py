@@ -46,14 +46,17 @@ def edits(visit: Visit, name: str, content: bytes) -> None:
     if not _fits(visit.model, saved):
         visit.notice = _for_another_model(visit, saved)
         return
-    visit.change("loading the edits", _loaded(visit.state, saved))
-    state = visit.state
+    state = _loaded(visit.state, saved)
+    offer = None if state == visit.state else UNDO
+    visit.change("loading the edits", state)
     parts = [counted(len(state.edits), "edit")]
     parts += [counted(len(state.removed), "removal")] * bool(state.removed)
     parts += ["the box"] * bool(saved.box and saved.box_given)
-    parts += ["the background"] * bool(saved.background_replaced)
-    if not saved.background_replaced or state.fill != "picture" or state.picture:
-        visit.notice = Notice(f"Loaded {', '.join(parts)}.", UNDO, is_problem=False)
+    if saved.background_replaced == "picture":  # The file does not hold the picture.
+        parts.append("the background: choose its picture again, in the Background view")
+    elif saved.background_replaced:
+        parts.append("the background")
+    visit.notice = Notice(f"Loaded {', '.join(parts)}.", offer, is_problem=False)
 
 
 def _loaded(state: State, saved: SavedEdits) -> State:

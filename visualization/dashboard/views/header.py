@@ -38,6 +38,8 @@ def swap_problem(visit: Visit) -> str:
         return str(error)
     except Pending:
         pass
+    except Exception:  # The other panels report it. The header holds Undo, so it must still draw.
+        return "The server's terminal has the details."
     return ""
 
 
@@ -150,7 +152,7 @@ def open_input(
     text: str,
     box: Box | None = None,
     edits: Edits = (),
-    label: str = "opening this input",
+    label: str = "opening this photo",
 ) -> None:
     """Go to another photo or text, and say what work stayed behind with the last."""
     old = visit.state

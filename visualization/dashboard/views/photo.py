@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from otfcbm.analysis.deletion import checked_region
-from otfcbm.data.boxes import Box, checked_box, clipped, crop, from_window
+from otfcbm.data.boxes import Box, area, checked_box, clipped, crop, from_window
 from otfcbm.data.records import PRESENT
 from otfcbm.model.explanation import Explanation
 from otfcbm.model.model import Model
@@ -16,12 +16,23 @@ from visualization.dashboard.sources import Source
 from visualization.dashboard.visit import FRAME_SIDE, Visit
 from visualization.figures.overlays import Frame, data_uri, scaled, with_mask
 
+OVERVIEW_SIDE = 200
+OVERVIEW_BELOW = 0.8  # of the photo's area
+
 
 @provider
 def viewport(visit: Visit) -> Frame | None:
     if not visit.model.has_regions:
         return None
     return visit.frame if visit.choices.zoom else visit.latest(_whole_frame, visit.base)
+
+
+@provider
+def overview(visit: Visit) -> str | None:
+    """The whole photo, small, when the zoom hides enough of it to hold another subject."""
+    frame = viewport(visit)
+    is_needed = frame is not None and area(frame.window) < OVERVIEW_BELOW
+    return visit.latest(_small_photo, visit.base) if is_needed else None
 
 
 @provider
@@ -39,6 +50,7 @@ def photo(
     model: Model,
     source: Source,
     viewport: Frame | None,
+    overview: str | None,
     layer: tuple[Explanation, int, int | None, Mask | Plan | None] | None,
     overlay: str,
     raw: bool,
@@ -112,3 +124,8 @@ def _click(visit: Visit, frame: Frame | None, x: float, y: float) -> None:
 
 def _whole_frame(e: Explanation) -> Frame:
     return Frame.of(e, FRAME_SIDE, zoom=False)
+
+
+def _small_photo(e: Explanation) -> str:
+    assert e.image is not None
+    return data_uri(scaled(e.image, OVERVIEW_SIDE))

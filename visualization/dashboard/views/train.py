@@ -94,11 +94,11 @@ def announce_ended_run(visit: Visit) -> None:
         return
     visit.changes_made += 1
     if job.model is None:
-        visit.notice = Notice(f"“{job.name}” was not trained. {job.status}")
+        visit.notice = Notice(f"“{job.name}” was not trained. {job.status}", lasts=True)
     else:
         offer = Offer("Open it", "pick_model", (visit.models.index(job.model),))
         text = f"“{job.name}” is trained. To keep it, download it from the Train view."
-        visit.notice = Notice(text, offer, is_problem=False)
+        visit.notice = Notice(text, offer, is_problem=False, lasts=True)
 
 
 def _default_name(file_name: str) -> str:
