@@ -9,7 +9,7 @@ from PIL import Image
 
 from otfcbm.base.settings import Settings
 from otfcbm.data.cub import read_cub
-from otfcbm.features.crops import plain_view
+from otfcbm.features.crops import crop_of
 
 
 def write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -28,7 +28,7 @@ def write_captioned_birds(folder: Path, out: Path) -> None:
         if captions.exists():
             caption = captions.read_text(encoding="utf-8").splitlines()[0]
             name = f"crops/{record.image.stem}.png"
-            Image.fromarray(plain_view(record, Settings().side, 0).pixels).save(out / name)
+            Image.fromarray(crop_of(record, Settings().side).pixels).save(out / name)
             rows.append((name, caption, key, record.split))
             labels.add(record.label)
     write(out / "captioned-birds.csv", ("image", "text", "label", "split"), rows)

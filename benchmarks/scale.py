@@ -19,8 +19,9 @@ from otfcbm.base.progress import chunks
 from otfcbm.base.settings import Settings
 from otfcbm.data.records import Concepts, Dataset, Record
 from otfcbm.features.examples import Examples
-from otfcbm.features.table import Rows, Table
+from otfcbm.features.table import Table
 from otfcbm.method.regions import EXTRA_FEATURES
+from otfcbm.method.wiring import Wiring
 from otfcbm.model.model import Model
 from otfcbm.training.calibration import calibrate
 from otfcbm.training.trainer import fit
@@ -52,14 +53,14 @@ def _measure(photo: Path, folder: str, classes: int, m: int, each: int) -> list[
     random = np.random.default_rng(0)
     some = examples.only(random.permutation(len(examples))[: STEPS * settings.batch_size].tolist())
     start = time.perf_counter()
-    network = fit(some, torch.randn(m, WIDTH), settings).network
+    network = fit(some, Wiring.plain(m), torch.randn(m, WIDTH), settings).network
     step = 1000 * (time.perf_counter() - start) / STEPS
 
     names, keys = examples.dataset.classes, tuple(f"concept {j}" for j in range(m))
     changes = {"classes": names, "class_keys": names, "concepts": keys, "concept_keys": keys}
     changes["concept_groups"] = ("",) * m
     config = otfcbm.load("birds").config.model_copy(
-        update=changes | {"architecture": settings.architecture}
+        update=changes | {"architecture": settings.architecture, "wiring": network.wiring}
     )
     statistics = calibrate(network, some, some.only(range(64)))
     otfcbm.save(Model(config, network, statistics), folder)
@@ -80,9 +81,8 @@ def _made_up(classes: int, m: int, each: int, k: int) -> Examples:
     for indices in chunks(range(len(records)), 64):
         n = len(indices)
         regions, holds = torch.randn(n, k, WIDTH + EXTRA_FEATURES), torch.rand(n, k, m)
-        rows = Rows(
-            torch.randn(n, WIDTH), regions, torch.rand(n, k) < 0.4, holds, torch.zeros(n, m)
-        )
+        rows = {"summary": torch.randn(n, WIDTH), "regions": regions, "holds": holds}
+        rows |= {"background": torch.rand(n, k) < 0.4, "covered": torch.zeros(n, m)}
         table.append(indices, rows)
     dataset = Dataset("made-up", records, names, names, Concepts.plain(keys, keys), shares)
     return Examples(dataset, table, range(len(records)))

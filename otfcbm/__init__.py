@@ -14,12 +14,25 @@ if TYPE_CHECKING:
     from otfcbm.model.model import Model
     from otfcbm.model.storage import load_model as load
     from otfcbm.model.storage import save_model as save
+    from otfcbm.workflows.evaluate import evaluate
+    from otfcbm.workflows.train import train
 
-__all__ = ["Explanation", "InputError", "Model", "load", "save", "swap_background"]
+__all__ = [
+    "Explanation",
+    "InputError",
+    "Model",
+    "evaluate",
+    "load",
+    "save",
+    "swap_background",
+    "train",
+]
 
 _HOMES = {
     "Explanation": ("model.explanation", "Explanation"),
     "Model": ("model.model", "Model"),
+    "evaluate": ("workflows.evaluate", "evaluate"),
+    "train": ("workflows.train", "train"),
     "load": ("model.storage", "load_model"),
     "save": ("model.storage", "save_model"),
     "swap_background": ("data.backgrounds", "swap_background"),

@@ -14,7 +14,7 @@ NAMED_CONCEPTS = 6
 @dataclass(frozen=True, eq=False)
 class FlowPath:
     path: np.ndarray  # [steps + 1, 2], from the region at t = 0 to its end at t = 1
-    concepts: np.ndarray  # [M, 2]
+    concepts: np.ndarray  # [named, 2]
     nearest: np.ndarray  # the concepts nearest the path's end in the full space, nearest first
     variance_shown: float  # the share of the spread of the path and those concepts that 2-D keeps
 

@@ -19,10 +19,12 @@ def probe(e: Explanation, phrase: str) -> np.ndarray:
     The text encoder is downloaded on first use.
     """
     layout = e.spatial
-    if not 0 < len(phrase.strip()) <= MAX_NAME_LENGTH:
+    if not isinstance(phrase, str) or not 0 < len(phrase.strip()) <= MAX_NAME_LENGTH:
         raise InputError(f"Type a phrase of 1 to {MAX_NAME_LENGTH} characters.")
-    encode = _phrase_encoder(e.model.config.architecture.text_encoder)
+    encode = _phrase_encoder(e.model.config.encoder_id("text_encoder"))
     c = layout.grounding.project(encode([phrase.strip()]))
     scores = layout.grounding.field.alignment(layout.x[None], c, layout.condition[None])[0, :, 0]
-    typical_scale = e.model.network.readout.log_scale.median().exp()
+    scales, colours = e.model.network.readout.log_scale, e.model.config.wiring.colours
+    from_regions = [j for j, colour in enumerate(colours) if not colour] or slice(len(colours))
+    typical_scale = scales[from_regions].median().exp()
     return (typical_scale * (scores - scores.max())).exp().numpy()

@@ -42,7 +42,7 @@ def stability(e: Explanation, mask: np.ndarray | None = None) -> Stability:
 def disagreements(e: Explanation) -> list[tuple[int, int, int]]:
     """(concept, the alignment's region, the plan's) for present concepts where they differ."""
     by_alignment, by_plan = e.spatial.alignment.argmax(0), e.spatial.plan.mass.argmax(0)
-    differing = np.flatnonzero((by_alignment != by_plan) & (e.detected >= PRESENT))
+    differing = np.flatnonzero((by_alignment != by_plan) & (e.detected >= PRESENT) & e.model.named)
     strongest_first = differing[np.argsort(-e.detected[differing], kind="stable")]
     return [(int(j), int(by_alignment[j]), int(by_plan[j])) for j in strongest_first]
 

@@ -17,13 +17,13 @@ Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=8192)]
 
-# A model's scores rank photos far better than they say yes or no, so their order is kept. They
-# are also guesses that give similar classes the same concepts, so the class counts for more.
-IMAGE_LABEL_DEFAULTS = {
-    "grading_weight": 0.06,
-    "concept_weight": 1.0,
-    "edit_share": 0.25,
-    "rounded_share": 0.1,
+# Without regions, the model is f-CBM: trained as one piece, on rounded labels.
+NO_REGION_DEFAULTS = {
+    "joint": True,
+    "soft_labels": 0.0,
+    "edit_share": 0.5,
+    "rounded_share": 0.3,
+    "epochs": 36,
 }
 # A text's labels are almost linear in its embedding, so its activations can be nearly binary.
 TEXT_LABEL_DEFAULTS = {
@@ -35,36 +35,52 @@ TEXT_LABEL_DEFAULTS = {
 }
 
 
-class Architecture(BaseModel):
-    """The settings that a trained model needs in order to predict."""
+class Group(BaseModel):
+    """Settings that belong together. Their keys are flat, so no two groups may share one."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+
+class Encoders(Group):
     image_encoder: str = "facebook/dinov2-with-registers-base"
     text_encoder: str = "google/siglip2-base-patch16-224"
     sentence_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    side: Annotated[int, Field(ge=112, le=896, multiple_of=14)] = 224
+    side: Annotated[int, Field(ge=112, le=896)] = 224
+    eight_bit: bool = True
+
+
+class Layers(Group):
     regions: Annotated[int, Field(ge=2, le=64)] = 16
     coherence: Weight = 1.5
-
     scoring: Literal["flow", "transport", "linear"] = "flow"
     shared_width: Width = 192
-    whitening: Share = 0.7
-    adapter_width: Width = 512
+    adapter_width: Width = 256
     field_width: Width = 16
-    conditioned: bool = False
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.15
+    dead_zone: Weight = 0.005
+    knots: Annotated[int, Field(ge=2, le=64)] = 5
 
-    cost: Literal["learned", "cosine", "euclidean"] = "learned"
-    balanced: bool = False
+
+class Solver(Group):
     lambda_bg: Weight = 2.0
     epsilon: Positive = 0.1
     tau: Positive = 1.0
 
+
+class LayerAblations(Group):
+    whitening: Share = 0.7
+    centred_text: bool = True
+    region_extras: bool = True
+    deep_adapter: bool = False
+    conditioned: bool = False
+    cost: Literal["learned", "cosine", "euclidean"] = "learned"
+    balanced: bool = False
     top_regions: Count = 1
-    dead_zone: Weight = 0.005
     layer_norm: bool = False
-    knots: Annotated[int, Field(ge=2, le=64)] = 5
+
+
+class Architecture(LayerAblations, Solver, Layers, Encoders):
+    """The settings that a trained model needs in order to predict."""
 
     @property
     def has_regions(self) -> bool:
@@ -75,15 +91,7 @@ class Architecture(BaseModel):
         return math.inf if self.balanced else self.tau
 
 
-class Settings(Architecture):
-    """An architecture and the recipe that trains it."""
-
-    seed: Annotated[int, Field(ge=0)] = 0
-    validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
-    region_seeds: Count = 2
-    occluded_share: Share = 0.35
-    swapped_share: Share = 0.35
-
+class Labels(Group):
     subject: str = "something"
     labelled_per_class: Count = 12
     concept_prevalence: Annotated[float, Field(gt=0, lt=1)] = 0.15
@@ -91,29 +99,66 @@ class Settings(Architecture):
     locations: Literal["annotated", "model", "none"] = "annotated"
     cost_from: str = ""
     credit: str = ""
-    fine_tune_epochs: Annotated[int, Field(ge=0)] = 0
 
-    cost_epochs: Annotated[int, Field(ge=0)] = 4
-    epochs: Count = 36
+
+class FoundConcepts(Group):
+    found_per_class: Annotated[int, Field(ge=0, le=8)] = 2
+    quietness: Weight = 0.1
+
+
+class Augmentation(Group):
+    region_seeds: Count = 2
+    altered_share: Share = 0.45
+    swapped_share: Share = 0.75
+    occluded_share: Share = 0.55
+
+
+class Schedule(Group):
+    seed: Annotated[int, Field(ge=0)] = 0
+    validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
+    cost_epochs: Annotated[int, Field(ge=0)] = 2
+    epochs: Count = 14
+    fine_tune_epochs: Annotated[int, Field(ge=0)] = 0
     min_steps: Count = 400
     batch_size: Annotated[int, Field(ge=4)] = 64
     learning_rate: Positive = 3e-3
     weight_decay: Weight = 0.05
-    inverse_ot_loss: Literal["kl", "printed"] = "kl"
 
-    soft_labels: Share = 0.0
-    grading_weight: Weight = 0.005
-    hidden_weight: Share = 0.6
-    edit_share: Share = 0.5
-    rounded_share: Share = 0.3
-    independent: bool = False
+
+class Losses(Group):
     concept_weight: Weight = 2.0
-    grounding_weight: Weight = 0.5
-    stray_weight: Weight = 0.2
+    grounding_weight: Weight = 0.3
+    stray_weight: Weight = 0.1
     transport_weight: Weight = 0.3
     flow_weight: Weight = 0.3
     leakage_weight: Weight = 0.3
     smoothness: Weight = 0.01
+
+
+class RecipeAblations(Group):
+    part_maps: bool = True
+    joint: bool = False
+    independent: bool = False
+    residual: bool = False
+    soft_labels: Share = 1.0
+    grading_weight: Weight = 0.0
+    hidden_weight: Share = 0.6
+    edit_share: Share = 0.1
+    rounded_share: Share = 0.0
+    inverse_ot_loss: Literal["kl", "printed"] = "kl"
+    frozen_adapter: bool = False
+    rate_decay: Share = 0.0
+
+
+class Settings(
+    RecipeAblations, Losses, Schedule, Augmentation, FoundConcepts, Labels, Architecture
+):
+    """An architecture and the recipe that trains it."""
+
+    @property
+    def reads_parts(self) -> bool:
+        """Colours from pixels and found concepts need parts, and a head that is fitted last."""
+        return self.has_regions and self.part_maps and not (self.joint or self.layer_norm)
 
     @property
     def architecture(self) -> Architecture:
@@ -134,10 +179,9 @@ class Settings(Architecture):
                 f"The setting '{first['loc'][0]}' cannot be {first['input']!r}. {first['msg']}."
             ) from error
 
-    def for_model_labels(self, of_images: bool) -> Self:
-        """With the defaults that suit model-labelled concepts. What the user has set stays."""
-        defaults = IMAGE_LABEL_DEFAULTS if of_images else TEXT_LABEL_DEFAULTS
-        return self.changed(defaults | self.model_dump(exclude_unset=True))
+    def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
+        """With other defaults. What the user has set stays."""
+        return self.changed(dict(defaults) | self.model_dump(exclude_unset=True))
 
 
 def read_settings(path: Path) -> Settings:

@@ -1,17 +1,17 @@
 """otfcbm evaluate"""
 
-from dataclasses import replace
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+import otfcbm
+from otfcbm.base.errors import InputError
 from otfcbm.cli import console
 
 if TYPE_CHECKING:
-    from otfcbm.data.records import Dataset
-    from otfcbm.model.config import Metric, Report
-    from otfcbm.model.model import Model
+    from otfcbm.model.config import Report
 
 
 def evaluate(
@@ -26,9 +26,10 @@ def evaluate(
     retrain: Annotated[
         bool, Option("--retrain", help="Add the figures that need training runs.")
     ] = False,
+    scenes: Annotated[Path | None, Option(help="Pictures for backgrounds and covers.")] = None,
     masks: Annotated[Path | None, Option(help="A folder of images/ and trimaps/.")] = None,
     outsiders: Annotated[Path | None, Option(help="Photos that should be unfamiliar.")] = None,
-    insiders: Annotated[str, Option(help="Subfolders of those to leave out: a,b,c.")] = "",
+    insiders: Annotated[str, Option(help="Subfolders or files there to leave out: a,b,c.")] = "",
     figures: Annotated[Path | None, Option(help="A folder for the figures.")] = None,
     record: Annotated[bool, Option("--record", help="Add the results to the card.")] = False,
 ) -> None:
@@ -36,22 +37,26 @@ def evaluate(
     from otfcbm.data.readers import read_dataset
 
     folder, dataset = console.checked_model(model), read_dataset(data, concepts, locations)
-    from otfcbm.evaluation import photos, report
+    if record and Path(model).is_file():
+        raise InputError("Figures cannot be recorded in a zip. Unpack it, and give the folder.")
     from otfcbm.model.storage import load_model, save_config
 
-    loaded, tested = load_model(folder), dataset
-    if everything:
-        tested = replace(dataset, records=[replace(one, split="test") for one in dataset.records])
-    extra = {}
-    if masks is not None:
-        extra["mask_iou"] = photos.mask_iou(loaded, masks, console.track)
-    if outsiders is not None:
-        extra["outsiders_unfamiliar"] = photos.outsider_rate(
-            loaded, outsiders, insiders.split(","), sample, console.track
-        )
-    results = report.evaluate(loaded, tested, quick=quick, sample=sample, track=console.track)
-    results = report.with_metrics(results, extra | (_retrained(loaded, dataset) if retrain else {}))
-
+    loaded = load_model(folder)
+    results = otfcbm.evaluate(
+        loaded,
+        dataset,
+        quick=quick,
+        sample=sample,
+        everything=everything,
+        retrain=retrain,
+        scenes=scenes,
+        masks=masks,
+        outsiders=outsiders,
+        insiders=insiders.split(","),
+        track=console.track,
+    )
+    for note in (*dataset.notes, *results.notes):
+        print(note, file=sys.stderr)
     if as_json:
         print(results.model_dump_json(indent=1))
     else:
@@ -70,22 +75,7 @@ def evaluate(
 def print_report(report: "Report", model_labelled: bool) -> None:
     rows = [(m.label, m.text, m.interval, f"{m.count:,}") for m in report.metrics.values()]
     console.print_table(f"On {report.data}", ("Metric", "Value", "95% interval", "Count"), rows)
+    for test, reason in report.skipped.items():
+        print(f"{test}: skipped. {reason}")
     if model_labelled:
-        print("The concepts are model-labelled: their figures show agreement with a model only.")
-
-
-def _retrained(model: "Model", dataset: "Dataset") -> "dict[str, Metric]":
-    from otfcbm.data.checks import without_unreadable
-    from otfcbm.evaluation.report import aligned, has_concept_labels, settings_of
-    from otfcbm.features.encoding import encode_dataset
-    from otfcbm.workflows.retraining import black_box_top1, probe_pointing, unseen_class_auroc
-
-    settings, labelled = settings_of(model), has_concept_labels(model, dataset)
-    dataset = without_unreadable(aligned(model, dataset), console.track)
-    examples = encode_dataset(dataset, settings, for_training=labelled, track=console.track)
-    metrics = {"black_box_top1": black_box_top1(examples, settings)}
-    if labelled and (unseen := unseen_class_auroc(examples, settings, console.track)):
-        metrics["unseen_auroc"] = unseen
-    if labelled and (probed := probe_pointing(examples, settings, console.track)):
-        metrics["probe_pointing"] = probed
-    return metrics
+        print("The concepts are model-labelled, so nothing here says how reliable one is.")

@@ -46,6 +46,7 @@ def predict(
         else:
             verdict = f"{e.prediction} {e.probabilities.max():.0%}"
             verdict = f"unfamiliar (nearest: {e.prediction})" if e.unfamiliar else verdict
+            verdict = verdict if e.names_a_class else e.prediction
             print(f"{name}\t{verdict}\t{', '.join(leading_concepts(e, 3))}", flush=True)
         explained += 1
     if as_json:

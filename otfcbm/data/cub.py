@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import clipped
@@ -16,6 +17,9 @@ CREDIT = (
     "Caltech-UCSD Birds-200-2011 (Wah, Branson, Welinder, Perona and Belongie, 2011), labelled "
     "by its authors and their annotators. For non-commercial research only."
 )
+CAPTION_CREDIT = " Described colours are derived from the captions of Reed et al. (2016)."
+# Optional tables beside the official files: a row an image, a column an attribute.
+TICKED, DESCRIBED = "ticked_attributes.csv", "described_colours.csv"
 
 
 def is_cub(folder: Path) -> bool:
@@ -37,6 +41,7 @@ def read_cub(folder: Path) -> Dataset:
 
     attributes = list(_by_id(_attribute_file(root)).values())
     own_labels = _image_attributes(root, len(attributes))
+    ticked, described = (_label_table(root / name, attributes) for name in (TICKED, DESCRIBED))
     records, notes = [], []
     for image_id, name in _by_id(root / "images.txt").items():
         path = root / "images" / name
@@ -57,7 +62,8 @@ def read_cub(folder: Path) -> Dataset:
                 split="train" if training else "test",
                 box=clipped((left, top, left + across, top + down)),
                 points=np.reshape(points[image_id], (-1, 3)) / (1, width, height),
-                concepts=own_labels.get(image_id),
+                concepts=own_labels.get(image_id, ticked.get(name)),
+                described=described.get(name),
             )
         )
 
@@ -66,7 +72,14 @@ def read_cub(folder: Path) -> Dataset:
     keys = tuple(class_keys.values())
     concepts = cub_concepts(attributes, list(_by_id(root / "parts/parts.txt").values()))
     dataset = Dataset(
-        root.name, records, keys, tuple(map(class_name, keys)), concepts, shares, credit=CREDIT
+        root.name,
+        records,
+        keys,
+        tuple(map(class_name, keys)),
+        concepts,
+        shares,
+        own_labels_are_noisy=True,
+        credit=CREDIT + CAPTION_CREDIT * bool(described),
     )
     return dataset.with_concepts(np.flatnonzero((shares >= PRESENT).any(0)).tolist()).noted(*notes)
 
@@ -90,3 +103,14 @@ def _image_attributes(root: Path, count: int) -> dict[int, np.ndarray]:
     labels = np.full((len(images), count), np.nan, np.float32)
     labels[rows, attribute_ids.astype(int) - 1] = np.where(certainty == 1, np.nan, present)
     return dict(zip(images.tolist(), labels, strict=True))
+
+
+def _label_table(path: Path, attributes: list[str]) -> dict[str, np.ndarray]:
+    """Each image's labels by its name, unknown where a cell is blank or a column is missing."""
+    if not path.exists():
+        return {}
+    try:
+        table = pd.read_csv(path, index_col=0, encoding="utf-8-sig").reindex(columns=attributes)
+        return dict(zip(table.index, table.to_numpy(np.float32), strict=True))
+    except ValueError as error:
+        raise InputError(f"'{path}' is not a table of labels: {error}") from error

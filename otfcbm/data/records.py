@@ -24,6 +24,7 @@ class Record:
     box: Box | None = None
     points: np.ndarray | None = None  # [n, 3]: a visible part's index, then x and y as fractions
     concepts: np.ndarray | None = None  # [M] in 0..1, this record's own labels; NaN is unknown
+    described: np.ndarray | None = None  # [M], a second source of them, for measuring only
     digest: str = ""  # of its content, once `checks` has read it
 
 
@@ -56,6 +57,7 @@ class Dataset:
     boxes_are_found: bool = False  # by a model, rather than given with the data
     credit: str = ""
     notes: tuple[str, ...] = field(default=())  # what the reader left out or found suspicious
+    own_labels_are_noisy: bool = False  # one person's each, beside the class's from many people
     split_is_automatic: bool = False  # the data gave none
     class_concepts_are_means: bool = False  # of the records' own labels, rather than given
 
@@ -78,14 +80,28 @@ class Dataset:
     def part(self, split: Split) -> list[Record]:
         return [record for record in self.records if record.split == split]
 
-    def concept_labels(self, records: Sequence[Record]) -> np.ndarray:
-        """[n, M] in 0..1: each record's own labels where it has them, else its class's."""
-        assert self.class_concepts is not None
-        labels = self.class_concepts[[record.label for record in records]]
+    def own_labels(self, records: Sequence[Record], described: bool = False) -> np.ndarray:
+        """[n, M] in 0..1: each record's own labels, and NaN where it has none."""
+        assert self.concepts is not None
+        labels = np.full((len(records), len(self.concepts)), np.nan, np.float32)
         for row, record in zip(labels, records, strict=True):
-            if record.concepts is not None:
-                np.copyto(row, record.concepts, where=~np.isnan(record.concepts))
+            if (own := record.described if described else record.concepts) is not None:
+                row[:] = own
         return labels
+
+    def concept_labels(self, records: Sequence[Record]) -> np.ndarray:
+        """[n, M] in 0..1, the surest labels: a record's own if they are sound, else its class's."""
+        return self._blended(records, 0 if self.own_labels_are_noisy else 1)
+
+    def training_labels(self, records: Sequence[Record]) -> np.ndarray:
+        """The same, but with noisy labels of a record's own averaged in."""
+        return self._blended(records, 0.5 if self.own_labels_are_noisy else 1)
+
+    def _blended(self, records: Sequence[Record], own_weight: float) -> np.ndarray:
+        assert self.class_concepts is not None
+        usual = self.class_concepts[[record.label for record in records]]
+        own = self.own_labels(records)
+        return np.where(np.isnan(own), usual, own_weight * own + (1 - own_weight) * usual)
 
     def with_concepts(self, chosen: Sequence[int]) -> Self:
         """The same data, with only these concepts and in this order."""
@@ -95,23 +111,27 @@ class Dataset:
             tuple(column[i] for i in index) for column in (old.keys, old.names, old.groups)
         )
         parts = old.parts[index] if self.has_locations else np.eye(len(index), dtype=bool)
+
+        def kept(labels: np.ndarray | None) -> np.ndarray | None:
+            return None if labels is None else labels[index]
+
         exclusive = tuple(old.exclusive[i] for i in index) if old.exclusive else ()
         return replace(
             self,
             concepts=Concepts(keys, names, groups, parts, exclusive),
             class_concepts=self.class_concepts[:, index],
             records=[
-                record
-                if record.concepts is None
-                else replace(record, concepts=record.concepts[index])
+                replace(record, concepts=kept(record.concepts), described=kept(record.described))
                 for record in self.records
             ],
         )
 
     def without_concepts(self) -> Self:
-        records = [replace(record, points=None, concepts=None) for record in self.records]
+        records = [
+            replace(record, points=None, concepts=None, described=None) for record in self.records
+        ]
         bare = replace(self, records=records, concepts=None, class_concepts=None)
-        return replace(bare, class_concepts_are_means=False)
+        return replace(bare, class_concepts_are_means=False, own_labels_are_noisy=False)
 
     def without_locations(self) -> Self:
         """No points, and each concept its own part, for a model to locate."""

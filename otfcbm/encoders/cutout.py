@@ -1,15 +1,17 @@
 """A photo's subject mask, found with no help and refined by clicks."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
+from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import WHOLE, Box, grid_to_pixels, grown, pixel_bounds, snapped, to_window
 from otfcbm.encoders.finder import Subject
 from otfcbm.encoders.sam import Decode, Sam
 
+MAX_CLICKS = 40
 CONTEXT = 0.5
 SLACK = 0.03
 SPECK_SHARE = 0.02
@@ -25,6 +27,18 @@ class Click(NamedTuple):
     x: float
     y: float
     keep: bool
+
+
+def checked_clicks(clicks: Any) -> list[Click]:
+    try:
+        checked = [Click(float(x), float(y), bool(keep)) for x, y, keep in clicks]
+    except (TypeError, ValueError):
+        checked = None
+    if checked is None or not all(0 <= click.x <= 1 and 0 <= click.y <= 1 for click in checked):
+        raise InputError("A click is (x, y, keep), with x and y as fractions from 0 to 1.")
+    if len(checked) > MAX_CLICKS:
+        raise InputError(f"A mask takes up to {MAX_CLICKS} clicks.")
+    return checked
 
 
 class Cutout:

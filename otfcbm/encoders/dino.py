@@ -17,7 +17,6 @@ from otfcbm.encoders.runtime import Frozen
 
 PATCH_SIZE = 14
 MAX_GRID = 64
-normalised_pixels = IMAGENET.prepare
 
 
 class _Layer(nn.Module):

@@ -34,12 +34,16 @@ def box_of(subject: Subject | None) -> Box:
     return subject.box if subject else WHOLE
 
 
+def is_blank(image: np.ndarray, window: Box = WHOLE) -> bool:
+    return bool(np.ptp(crop(image, window, (64, 64)), axis=(0, 1)).max() <= FLAT_RANGE)
+
+
 def find_subject(image: np.ndarray, window: Box = WHOLE) -> Subject | None:
     """The subject in a window of RGB bytes, or None if the window is blank.
 
     A subject that covers only a few patches is looked at again, closer.
     """
-    if np.ptp(crop(image, window, (64, 64)), axis=(0, 1)).max() <= FLAT_RANGE:
+    if is_blank(image, window):
         return None
     window = from_window(_inside_margins(image[pixel_bounds(window, image.shape)]), window)
     for _ in range(MAX_LOOKS):

@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 from scipy.special import softmax
-from scipy.stats import rankdata
 
 from otfcbm.base.progress import chunks
 from otfcbm.evaluation.information import inter_concept_leakage, task_leakage
 from otfcbm.evaluation.intervals import drop, mean, median, proportion
 from otfcbm.evaluation.predictions import Predictions
-from otfcbm.method.interventions import smallest_flip, value_of_checking
+from otfcbm.evaluation.sight import concept_aurocs
+from otfcbm.method.interventions import flip_preferring_named, value_of_checking
 from otfcbm.method.kan import KanHead
 from otfcbm.model.config import Metric, Reliability, Report
 
@@ -19,21 +19,21 @@ CALIBRATION_BINS = 10
 
 def measure(head: KanHead, found: Predictions, concept_keys: tuple[str, ...]) -> Report:
     """The figures that compare predictions with class, concept and part labels."""
-    report = class_report(head, found)
-    aurocs = concept_aurocs(found.activations, found.truth)
-    squared_errors = np.square(found.activations - found.truth).mean(1)
-    leaks = task_leakage(found.activations, found.truth, found.labels)
+    report, concept_keys = class_report(head, found), concept_keys[: found.truth.shape[1]]
+    aurocs = concept_aurocs(found.named, found.truth)
+    squared_errors = np.square(found.named - found.truth).mean(1)
+    leaks = task_leakage(found.named, found.truth, found.labels)
     edited = {count: _after_edits(head, found, count) for count in EDIT_COUNTS}
-    everything = is_correct(head, found.truth, found.labels)
+    everything = is_correct(head, found.with_named(found.truth), found.labels)
     metrics = report.metrics | {
-        "top1_all_true": proportion("Top-1, all concepts set true", everything),
+        "top1_all_true": proportion("Top-1, all named concepts set true", everything),
         "top1_10_edits": proportion("Top-1 after 10 edits", edited[10]),
         "concept_rmse": _root(mean("Concept RMSE", squared_errors)),
         "ctl": mean("Concept-task leakage (CTL)", leaks),
     }
     if not np.isnan(aurocs).all():
         metrics["concept_auroc"] = mean("Concept AUROC", aurocs[~np.isnan(aurocs)])
-    if len(pair_leaks := inter_concept_leakage(found.activations, found.truth)):
+    if len(pair_leaks := inter_concept_leakage(found.named, found.truth)):
         metrics["icl"] = mean("Inter-concept leakage (ICL)", pair_leaks)
 
     pointing = np.full(len(concept_keys), np.nan)
@@ -77,14 +77,6 @@ def class_report(head: KanHead, found: Predictions) -> Report:
     )
 
 
-def concept_aurocs(activations: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """[M], NaN for a concept that is always true or always false. Ties count a half."""
-    positives, negatives = truth.sum(0), (~truth).sum(0)
-    wins = (rankdata(activations, axis=0) * truth).sum(0) - positives * (positives + 1) / 2
-    pairs = positives * negatives
-    return np.divide(wins, pairs, np.full(len(pairs), np.nan), where=pairs > 0)
-
-
 def is_correct(head: KanHead, activations: np.ndarray, labels: np.ndarray) -> np.ndarray:
     rows = torch.tensor(activations).float()
     winners = [head(rows[list(part)]).argmax(1) for part in chunks(range(len(rows)), 256)]
@@ -96,7 +88,8 @@ def guided_checks(head: KanHead, shares: torch.Tensor, found: Predictions, count
     checked = torch.tensor(found.activations)
     for activations, truth in zip(checked, torch.tensor(found.truth), strict=True):
         done = torch.zeros(len(activations), dtype=torch.bool)
-        for _ in range(min(count, len(activations))):
+        done[len(truth) :] = True
+        for _ in range(min(count, len(truth))):
             values = value_of_checking(head, activations, shares)
             best = values.masked_fill(done, -torch.inf).argmax()
             activations[best], done[best] = truth[best].float(), True
@@ -106,22 +99,44 @@ def guided_checks(head: KanHead, shares: torch.Tensor, found: Predictions, count
 
 def counterfactuals(head: KanHead, typical: torch.Tensor, found: Predictions) -> dict[str, Metric]:
     """How often the runner-up can be made to win, and with how many edits."""
+    named = found.truth.shape[1]
     runners_up = np.argsort(-found.logits, axis=1)[:, 1].tolist()
     flips = [
-        smallest_flip(head, activations, target, typical[target].T)
+        flip_preferring_named(head, activations, target, typical[target].T, named)
         for activations, target in zip(torch.tensor(found.activations), runners_up, strict=True)
     ]
     sizes = np.array([found.activations.shape[1] if one is None else len(one) for one in flips])
     found_one = np.array([one is not None for one in flips])
-    return {
+    edited = np.array([j < named for one in flips for j in one or ()])
+    metrics = {
         "flip_success": proportion("Counterfactuals found for the runner-up", found_one),
         "flip_edits": median("Median edits in such a counterfactual", sizes),
+    }
+    if named < found.activations.shape[1] and len(edited):
+        metrics["flip_named"] = proportion("Such edits that are of named concepts", edited)
+    return metrics
+
+
+def found_metrics(named_head: KanHead, found: Predictions) -> dict[str, Metric]:
+    """What the named concepts manage alone, and their part of the leader's lead."""
+    if found.truth.shape[1] == found.activations.shape[1]:
+        return {}
+    rows = torch.tensor(found.activations).split(256)
+    alone = torch.cat([named_head(part) for part in rows]).numpy()
+    leaders = np.argsort(-found.logits, axis=1)[:, :2]
+    named_lead, lead = (
+        -np.diff(np.take_along_axis(logits, leaders, 1))[:, 0]
+        for logits in (alone - named_head.bias.numpy(), found.logits)
+    )
+    return {
+        "top1_named": proportion("Top-1, named concepts only", alone.argmax(1) == found.labels),
+        "named_share": mean("Named share of the lead", named_lead, lead, "%"),
     }
 
 
 def _after_edits(head: KanHead, found: Predictions, count: int) -> np.ndarray:
     """Correctness once the activations nearest 0.5 are set to their true values."""
-    doubtful = np.argsort(np.abs(found.activations - 0.5), axis=1, kind="stable")[:, :count]
+    doubtful = np.argsort(np.abs(found.named - 0.5), axis=1, kind="stable")[:, :count]
     edited = found.activations.copy()
     np.put_along_axis(edited, doubtful, np.take_along_axis(found.truth, doubtful, 1), 1)
     return is_correct(head, edited, found.labels)

@@ -1,140 +1,112 @@
 """Evaluating a saved model on a data set."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from otfcbm.base.errors import InputError
-from otfcbm.base.progress import Track, chunks, untracked
-from otfcbm.base.settings import Settings
-from otfcbm.data.checks import without_unreadable
-from otfcbm.data.images import read_image
-from otfcbm.data.records import Concepts, Dataset
-from otfcbm.encoders.finder import box_of
-from otfcbm.encoders.loading import image_encoder
+from otfcbm.base.progress import Track, untracked
+from otfcbm.data.records import Dataset
+from otfcbm.evaluation.backgrounds import background_metrics, whole_photo_metrics
+from otfcbm.evaluation.deletion import deletion_metrics
+from otfcbm.evaluation.held_out import encoded_for, extractor_of, has_concept_labels, held_out_data
 from otfcbm.evaluation.intervals import proportion
-from otfcbm.evaluation.metrics import class_report, counterfactuals, guided_checks, measure
-from otfcbm.evaluation.photos import deletion_metrics, whole_photo_metrics
-from otfcbm.evaluation.predictions import Predictions, predict
-from otfcbm.features.cache import CachedEncoder
-from otfcbm.features.encoding import encode_dataset
+from otfcbm.evaluation.metrics import (
+    class_report,
+    counterfactuals,
+    found_metrics,
+    guided_checks,
+    measure,
+)
+from otfcbm.evaluation.predictions import Predictions, predict, unfamiliar_flags
+from otfcbm.evaluation.repaint import grey_metrics, repaint_metrics
+from otfcbm.evaluation.sight import concept_aurocs, sight_metrics
+from otfcbm.evaluation.trial import InapplicableError, Trial
 from otfcbm.features.examples import Examples
 from otfcbm.model.config import Metric, Report
 from otfcbm.model.model import Model
 
 SAMPLE = 200
+PHOTO_TESTS: dict[str, Callable[[Trial], dict[str, Metric]]] = {
+    "Repaint": repaint_metrics,
+    "Grey photos": grey_metrics,
+    "Deletion": deletion_metrics,
+    "Background": background_metrics,
+    "Whole photos": whole_photo_metrics,
+}
 
 
-def evaluate(
+def full_report(
     model: Model,
     dataset: Dataset,
-    *,
-    quick: bool = False,
     sample: int = SAMPLE,
+    scenes: Sequence[Path] = (),
     track: Track = untracked,
 ) -> Report:
-    """Measure a model on a data set's test split.
-
-    The tests that alter photos use `sample` of them. `quick` keeps to what one encoder pass an
-    image can tell.
-    """
+    """Measure a model on a data set's test split. The tests that alter photos use `sample`."""
     labelled = has_concept_labels(model, dataset)
-    examples = encoded_test_split(model, dataset, track)
+    examples = encoded_for(model, held_out_data(model, dataset, track), track)
     found = predict(model.network, examples)
-    report = report_on(model, examples, found, labelled)
+    report, skipped = report_on(model, examples, found, labelled), {}
     extra = counterfactuals(model.network.head, model.statistics.typical, found)
     if labelled:
         shares = model.statistics.shares
         extra["top1_10_checks"] = guided_checks(model.network.head, shares, found, 10)
-    if model.has_regions and not quick:
-        model = replace(model)  # A copy, which encodes through the cache.
-        model.encode_pixels = CachedEncoder(image_encoder(model.config.architecture.image_encoder))
-        correct = found.logits.argmax(1) == found.labels
-        if dataset.has_boxes:
-            extra |= whole_photo_metrics(model, examples.records, correct, sample, track)
-        extra |= deletion_metrics(model, examples.records, found, sample, track)
-    return with_metrics(report, extra)
-
-
-def encoded_test_split(model: Model, dataset: Dataset, track: Track) -> Examples:
-    dataset = aligned(model, replace(dataset, records=dataset.part("test")))
-    dataset = without_unreadable(dataset, track)
-    if not dataset.records:
-        raise InputError(f"'{dataset.name}' has no readable test examples.")
-    if model.config.finds_subject and not dataset.has_boxes:
-        records = [
-            replace(record, box=box_of(model.subject_in(read_image(record.image))))
-            for record in track(dataset.records, "Finding subjects")
-            if record.image is not None
-        ]
-        dataset = replace(dataset, records=records, boxes_are_found=True)
-    return encode_dataset(dataset, settings_of(model), track=track)
+    caching = replace(model, image_encoder=extractor_of(model).encoder)
+    trial = Trial(caching, examples.dataset, examples.records, found, sample, scenes, track)
+    for name, test in PHOTO_TESTS.items():
+        try:
+            if not model.has_regions:
+                raise InapplicableError("The model has no regions.")
+            if not sample:
+                raise InapplicableError("No photos were to be altered.")
+            extra |= test(trial)
+        except InapplicableError as reason:
+            skipped[name] = str(reason)
+    if "background_drop" in extra and not scenes:
+        skipped["Background, on real scenes"] = "No folder of scenes was given."
+    left_out = tuple(note for note in examples.dataset.notes if note not in dataset.notes)
+    return with_metrics(report, extra).model_copy(update={"skipped": skipped, "notes": left_out})
 
 
 def report_on(model: Model, examples: Examples, found: Predictions, labelled: bool) -> Report:
-    head, statistics = model.network.head, model.statistics
-    report = (
-        measure(head, found, model.config.concept_keys) if labelled else class_report(head, found)
+    """All that one encoder pass an example can tell."""
+    head, dataset = model.network.head, examples.dataset
+    if labelled and not dataset.model_labelled:
+        report = _against_own_labels(
+            measure(head, found, model.config.concept_keys), examples, found
+        )
+    elif labelled and not dataset.has_images:  # A model labels every text, but no test photo.
+        report = measure(head, found, model.config.concept_keys).against_model_labels()
+    else:
+        report = class_report(head, found)
+    extra = found_metrics(model.named_head, found)
+    extra["unfamiliar"] = proportion(
+        "Test examples flagged unfamiliar", unfamiliar_flags(model.statistics, examples, found)
     )
-    flags = [
-        statistics.is_unfamiliar(examples.batch(part).inputs.summary)
-        for part in chunks(range(len(examples)), 256)
-    ]
-    unfamiliar = proportion("Test examples flagged unfamiliar", np.concatenate(flags))
-    boxes = ", with true boxes" if examples.dataset.has_boxes else ""
-    data = f"the test split of {examples.dataset.name} ({len(examples):,} examples{boxes})"
-    return with_metrics(report.model_copy(update={"data": data}), {"unfamiliar": unfamiliar})
+    boxes = ", with true boxes" if dataset.has_boxes else ""
+    data = f"the test split of {dataset.name} ({len(examples):,} examples{boxes})"
+    return with_metrics(report.model_copy(update={"data": data}), extra)
 
 
 def with_metrics(report: Report, metrics: Mapping[str, Metric]) -> Report:
     return report.model_copy(update={"metrics": report.metrics | dict(metrics)})
 
 
-def settings_of(model: Model) -> Settings:
-    """The settings that trained a model, once its encoders prove unchanged."""
-    for role in model.config.fingerprints:
-        model.verified(role)
-    return Settings().changed(model.config.recipe | model.config.architecture.model_dump())
-
-
-def has_concept_labels(model: Model, dataset: Dataset) -> bool:
-    if dataset.concepts is None or dataset.class_concepts is None:
-        return False
-    return set(model.concept_keys) <= set(dataset.concepts.keys)
-
-
-def aligned(model: Model, dataset: Dataset) -> Dataset:
-    """The data set with its classes and concepts numbered as the model numbers them."""
-    config = model.config
-    if (config.reads_images and not dataset.has_images) or (
-        config.reads_text and not dataset.has_text
-    ):
-        raise InputError(f"'{dataset.name}' lacks the images or text that '{model.name}' reads.")
-    labels = [model.class_index(key) for key in dataset.class_keys]
-    shares = model.statistics.shares.numpy().copy()
-    if has_concept_labels(model, dataset):
-        assert dataset.concepts is not None
-        dataset = dataset.with_concepts(
-            [dataset.concepts.keys.index(k) for k in model.concept_keys]
+def _against_own_labels(report: Report, examples: Examples, found: Predictions) -> Report:
+    """Where photos have labels of their own, those give each concept's figure."""
+    own = examples.dataset.own_labels(examples.records)
+    if np.isnan(own).all():
+        return report
+    concepts = {
+        key: old.model_copy(update={"auroc": None if np.isnan(auroc) else round(auroc, 4)})
+        for (key, old), auroc in zip(
+            report.concepts.items(), concept_aurocs(found.named, own).tolist(), strict=True
         )
-        shares[labels] = dataset.class_concepts
-    else:
-        concepts = Concepts.plain(model.concept_keys, model.concepts)
-        dataset = replace(dataset.without_concepts(), concepts=concepts)
-    records = [
-        replace(
-            record,
-            label=labels[record.label],
-            image=record.image if config.reads_images else None,
-            text=record.text if config.reads_text else None,
-        )
-        for record in dataset.records
-    ]
-    return replace(
-        dataset,
-        records=records,
-        classes=config.classes,
-        class_keys=config.class_keys,
-        class_concepts=shares,
-    )
+    }
+    metrics = report.metrics
+    if examples.dataset.own_labels_are_noisy:  # These then rest on the classes' labels.
+        metrics = report.relabelled("Against class labels")
+    metrics = metrics | sight_metrics(examples.dataset, examples.records, found.named)
+    return report.model_copy(update={"concepts": concepts, "per_photo": True, "metrics": metrics})

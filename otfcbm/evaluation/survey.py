@@ -1,16 +1,17 @@
 """Is this typical? A model's behaviour over a data set, and what a fix would change."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from otfcbm.base.errors import InputError
-from otfcbm.base.progress import Track, chunks, untracked
+from otfcbm.base.progress import Track, untracked
+from otfcbm.data.checks import without_unreadable
 from otfcbm.data.records import Dataset, Record
-from otfcbm.evaluation.predictions import predict
-from otfcbm.evaluation.report import encoded_test_split
+from otfcbm.evaluation.held_out import aligned, encoded_for, held_out_data
+from otfcbm.evaluation.predictions import predict, unfamiliar_flags
 from otfcbm.model.model import Model
 
 
@@ -59,26 +60,25 @@ def survey(
     model: Model, dataset: Dataset, track: Track = untracked, *, everything: bool = False
 ) -> Survey:
     """Run a model over a data set's test split or, with `everything`, over all of it."""
-    if everything:
-        dataset = replace(dataset, records=[replace(one, split="test") for one in dataset.records])
     if (lacking := missing_class(model, dataset)) is not None:
         raise InputError(
             f"'{dataset.name}' is data for another model: '{model.name}' has no class '{lacking}'."
         )
-    examples = encoded_test_split(model, dataset, track)
+    chosen = (
+        aligned(model, without_unreadable(dataset, track))
+        if everything
+        else held_out_data(model, dataset, track)
+    )
+    examples = encoded_for(model, chosen, track)
     found = predict(model.network, examples, spatial=False)
     assert found.concept_logits is not None
-    unfamiliar = [
-        model.statistics.is_unfamiliar(examples.batch(part).inputs.summary)
-        for part in chunks(range(len(examples)), 256)
-    ]
     return Survey(
         examples.records,
         found.labels,
         found.logits.argmax(1),
         found.activations,
         found.concept_logits,
-        np.concatenate(unfamiliar),
+        unfamiliar_flags(model.statistics, examples, found),
         examples.dataset.notes[len(dataset.notes) :],
     )
 

@@ -13,11 +13,13 @@ from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset, Record
 from otfcbm.encoders.sentence import shared_sentence_encoder
 from otfcbm.features.cache import cached_pictures, cached_texts
-from otfcbm.features.crops import plain_view
+from otfcbm.features.crops import crop_of
 from otfcbm.features.prompts import Prompts
 
 BEST_PATCHES = 8
 PATCH_WEIGHT = 0.7
+LEAST_STANDING = 1.6
+SHARPNESS = 2.5
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def score_images(
     referenced = prompts.with_references()
     rows = []
     for part in track(chunks(records, 8), "Labelling concepts"):
-        seen = pictures(np.stack([plain_view(one, settings.side, 0).pixels for one in part]))
+        seen = pictures(np.stack([crop_of(one, settings.side).pixels for one in part]))
         image = seen["image"]
         patches = seen.get("patches", image[:, None])
         standing = image @ referenced.T + _best(patches, referenced)
@@ -63,6 +65,14 @@ def score_images(
     standing, everyday = standing[:, : len(names)], standing[:, len(names) :]
     standing = (standing - everyday.mean(1, keepdim=True)) / everyday.std(1).mean()
     return Scores(relative.numpy(), standing.numpy())
+
+
+def visibility(
+    records: Sequence[Record], things: Sequence[str], settings: Settings, track: Track
+) -> Tensor:
+    """[n, things] in 0..1: whether each thing shows at all, whatever it is like."""
+    standing = torch.tensor(score_images(records, things, settings, track).standing)
+    return (SHARPNESS * (standing - LEAST_STANDING)).sigmoid()
 
 
 def records_to_label(dataset: Dataset, settings: Settings) -> list[int]:

@@ -1,7 +1,8 @@
-"""Where concepts show, for images without part annotations."""
+"""Where concepts and parts show, for images without part annotations."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -11,24 +12,29 @@ from torch.nn.functional import interpolate, normalize, one_hot
 from otfcbm.base.progress import Track, chunks
 from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset
-from otfcbm.encoders.loading import image_encoder
-from otfcbm.features.cache import CachedEncoder, cached_pictures
+from otfcbm.encoders.image import ImageEncoder, Patches
+from otfcbm.features.cache import cached_pictures
 from otfcbm.features.concept_scores import records_to_label
-from otfcbm.features.crops import plain_view
+from otfcbm.features.crops import crop_of
 from otfcbm.features.prompts import Prompts
 from otfcbm.method.regions import Regions, region_means
+from otfcbm.method.subject import saliencies
 
 RIDGE = 100.0
 RIVALRY = 0.4
 SHARPNESS = 3.0
+MAP_SHARPNESS = 2.5
 
 
 @dataclass(frozen=True)
 class Locator:
-    weights: Tensor  # [D, M], from a unit-length DINOv2 token to how much it looks like a concept
+    to_siglip: Tensor  # [D, T], from a unit-length token to SigLIP's embedding of its patch
+    weights: Tensor  # [D, named], and on to how much it looks like each concept
+    settings: Settings
+    _of_things: dict[tuple[str, ...], Tensor] = field(default_factory=dict)
 
     def __call__(self, tokens: Tensor, regions: Regions) -> Tensor:
-        """[B, K, M] in 0..1: 1 for the foreground region most likely to hold each concept."""
+        """[B, K, named] in 0..1: 1 for the foreground region most likely to hold each concept."""
         k = regions.background.shape[1]
         scores = region_means(regions.labels, _varying(normalize(tokens, dim=-1)), k) @ self.weights
         scores = scores / scores.std(1, keepdim=True).clamp_min(1e-6)
@@ -38,29 +44,38 @@ class Locator:
         scores = scores + (sizes.log() - 10 * regions.background)[..., None]
         return (SHARPNESS * (scores - scores.amax(1, keepdim=True))).exp()
 
+    def maps(self, patches: Patches, things: Sequence[str]) -> Tensor:
+        """[B, things, N]: a weight for each patch of the subject. Colour words play no part."""
+        if (key := tuple(things)) not in self._of_things:
+            self._of_things[key] = self.to_siglip @ Prompts(things, self.settings).parts().T
+        scores = _varying(normalize(patches.tokens, dim=-1)) @ self._of_things[key]
+        scores = scores / scores.std(1, keepdim=True).clamp_min(1e-6)
+        subject = saliencies(patches.tokens, patches.attention)
+        return ((MAP_SHARPNESS * scores).softmax(1) * subject.clamp(0.01, 1)[..., None] ** 2).mT
 
-def fit_locator(dataset: Dataset, settings: Settings, track: Track) -> Locator | None:
-    """Regress SigLIP's patch similarities on DINOv2's tokens. None for CLIP, which has none.
+
+def fit_locator(
+    dataset: Dataset, settings: Settings, encoder: ImageEncoder, track: Track
+) -> Locator | None:
+    """Regress SigLIP's patch similarities on the encoder's tokens. None for CLIP, which has none.
 
     SigLIP's own maps are noisy and cost an encoder pass an image. The regression keeps what is
     consistent in a sample of them, and then serves every image.
     """
     assert dataset.concepts is not None
-    dino, pictures = (
-        CachedEncoder(image_encoder(settings.image_encoder)),
-        cached_pictures(settings.text_encoder),
-    )
+    pictures = cached_pictures(settings.text_encoder)
     records = [dataset.records[index] for index in records_to_label(dataset, settings)]
     gram = moments = torch.zeros(())
     for part in track(chunks(records, 8), "Locating concepts"):
-        pixels = np.stack([plain_view(record, settings.side, 0).pixels for record in part])
+        pixels = np.stack([crop_of(record, settings.side).pixels for record in part])
         if (patches := pictures(pixels).get("patches")) is None:
             return None
-        tokens = _varying(normalize(dino(pixels).tokens, dim=-1))
+        tokens = _varying(normalize(encoder(pixels).tokens, dim=-1))
         x, y = tokens.flatten(0, 1), _regridded(patches, tokens.shape[1]).flatten(0, 1)
         gram, moments = gram + x.T @ x, moments + x.T @ y
     to_siglip = torch.linalg.solve(gram + RIDGE * torch.eye(len(gram)), moments)
-    return Locator(to_siglip @ Prompts(dataset.concepts.names, settings).places().T)
+    weights = to_siglip @ Prompts(dataset.concepts.names, settings).places().T
+    return Locator(to_siglip, weights, settings)
 
 
 def _varying(patches: Tensor) -> Tensor:

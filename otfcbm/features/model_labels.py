@@ -10,12 +10,17 @@ from otfcbm.base.progress import Track
 from otfcbm.base.settings import Settings
 from otfcbm.data.concept_files import GENERAL_VOCABULARY, with_concept_file
 from otfcbm.data.records import PRESENT, Dataset
-from otfcbm.features.concept_scores import Scores, records_to_label, score_images, score_texts
+from otfcbm.features.concept_scores import (
+    LEAST_STANDING,
+    SHARPNESS,
+    Scores,
+    records_to_label,
+    score_images,
+    score_texts,
+)
 
 CLASS_WEIGHT = 0.6
 SHARE_OF_BEST_CLASS = 0.4
-LEAST_STANDING = 1.6
-SHARPNESS = 2.5
 CONCEPTS_A_CLASS = 8
 
 
@@ -44,6 +49,7 @@ def with_model_labels(dataset: Dataset, settings: Settings, track: Track) -> Dat
         dataset,
         records=[replace(one, concepts=own.get(i)) for i, one in enumerate(dataset.records)],
         model_labelled=True,
+        own_labels_are_noisy=False,
     ).with_class_means()
     if from_vocabulary:
         assert dataset.class_concepts is not None

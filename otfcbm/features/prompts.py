@@ -48,6 +48,15 @@ class Prompts:
         part = self._embed([f"the {noun} of {self._subject}" for noun in self._nouns])
         return normalize(whole - whole.mean(0)) + normalize(part - part.mean(0), eps=1e-3)
 
+    def parts(self) -> Tensor:
+        """Where each name shows as a part of the subject, measured from everyday phrases."""
+        references = [name.split()[-1] for name in general_concepts()[::REFERENCE_EVERY]]
+        named, everyday = (
+            self._embed([f"the {thing} of {self._subject}" for thing in things])
+            for things in (self._names, references)
+        )
+        return normalize(named - everyday.mean(0))
+
     def _centred(self, names: Sequence[str], on: Sequence[str]) -> Tensor:
         directions = [
             normalize(self._embed(wording(names)) - self._embed(wording(on)).mean(0))

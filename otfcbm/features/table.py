@@ -1,74 +1,75 @@
 """Encoded records, kept on disk and read a batch at a time."""
 
 import hashlib
-import math
 import tempfile
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from typing import IO
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from otfcbm.base.errors import InputError
 from otfcbm.base.paths import cache_folder
-from otfcbm.method.network import Inputs
 
-
-@dataclass(frozen=True)
-class Rows:
-    """B rows of a table. A model without regions has only `summary`."""
-
-    summary: Tensor  # [B, G]
-    regions: Tensor | None = None  # [B, K, R]
-    background: Tensor | None = None  # [B, K]
-    holds: Tensor | None = None  # [B, K, P] in 0..1, how surely each region holds each part
-    covered: Tensor | None = None  # [B, P], the parts that were painted out
-
-    @property
-    def inputs(self) -> Inputs:
-        background = None if self.background is None else self.background > 0
-        return Inputs(self.summary, self.regions, background)
+Columns = dict[str, Tensor]
 
 
 class Table:
-    """One or more rows for each record: the plain view first, then any augmented ones.
+    """One or more rows for each record: its plain crop first, then any augmented ones.
 
-    Rows are read from a nameless file on demand, so memory does not grow with the data.
+    Each column is a nameless file that is read on demand, so memory does not grow with the data.
     """
 
     def __init__(self, record_count: int) -> None:
         self.rows_of: list[list[int]] = [[] for _ in range(record_count)]
         self.digest = hashlib.sha256()
-        self._file = tempfile.TemporaryFile(dir=cache_folder("tables"))  # noqa: SIM115
-        self._lock = threading.Lock()
+        self._files: dict[str, IO[bytes]] = {}
         self._shapes: dict[str, torch.Size] = {}
+        self._lock = threading.Lock()
         self._length = 0
 
     def __del__(self) -> None:
-        self._file.close()
+        for file in self._files.values():
+            file.close()
 
-    def append(self, records: Sequence[int], rows: Rows) -> None:
-        columns = {name: value for name, value in vars(rows).items() if value is not None}
-        self._shapes = {name: value.shape[1:] for name, value in columns.items()}
-        content = torch.cat([value.flatten(1).half() for value in columns.values()], 1).numpy()
-        with self._lock:
-            self._file.seek(0, 2)
-            self._file.write(content.tobytes())
-        self.digest.update(content.tobytes())
+    def append(self, records: Sequence[int], columns: Mapping[str, Tensor]) -> None:
+        try:
+            with self._lock:
+                for name, values in columns.items():
+                    self._write(name, values)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to the cache: {error.strerror}. Free some space, or set "
+                f"OTFCBM_CACHE to another folder."
+            ) from error
         for record in records:
             self.rows_of[record].append(self._length)
             self._length += 1
 
-    def read(self, records: Sequence[int], random: np.random.Generator | None = None) -> Rows:
-        """The records' plain views or, given a generator, any one view of each."""
-        widths = [math.prod(shape) for shape in self._shapes.values()]
-        content = np.empty((len(records), sum(widths)), np.float16)
-        with self._lock:
-            for target, record in zip(content, records, strict=True):
-                rows = self.rows_of[record]
-                self._file.seek(rows[random.integers(len(rows)) if random else 0] * target.nbytes)
-                self._file.readinto(target.data)
-        columns = torch.from_numpy(content).float().split(widths, dim=1)
-        named = zip(self._shapes.items(), columns, strict=True)
-        return Rows(**{name: column.unflatten(1, shape) for (name, shape), column in named})
+    def rows(self, records: Iterable[int], random: np.random.Generator | None = None) -> list[int]:
+        """The records' plain rows or, given a generator, any one row of each."""
+        choices = (self.rows_of[record] for record in records)
+        return [rows[random.integers(len(rows)) if random else 0] for rows in choices]
+
+    def read(self, rows: Sequence[int], names: Iterable[str] | None = None) -> Columns:
+        columns = {}
+        for name in names or self._files:
+            content = np.empty((len(rows), self._shapes[name].numel()), np.float16)
+            with self._lock:
+                for target, row in zip(content, rows, strict=True):
+                    self._files[name].seek(row * target.nbytes)
+                    self._files[name].readinto(target.data)  # type: ignore[attr-defined]
+            columns[name] = torch.from_numpy(content).float().reshape(-1, *self._shapes[name])
+        return columns
+
+    def _write(self, name: str, values: Tensor) -> None:
+        if name not in self._files:
+            self._files[name] = tempfile.TemporaryFile(dir=cache_folder("tables"))  # noqa: SIM115
+            self._shapes[name] = values.shape[1:]
+        content = values.half().numpy().tobytes()
+        self._files[name].seek(0, 2)
+        self._files[name].write(content)
+        self._files[name].flush()
+        self.digest.update(content)

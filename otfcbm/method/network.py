@@ -1,4 +1,4 @@
-"""Everything that is trained, from region features to class logits."""
+"""Everything that is trained, from a photo's features to class logits."""
 
 import math
 from dataclasses import dataclass
@@ -7,14 +7,16 @@ import torch
 from torch import Tensor, nn
 
 from otfcbm.base.settings import Architecture
-from otfcbm.method.cost import Cost
-from otfcbm.method.flow import VelocityField
+from otfcbm.method.colour_names import NAMES
+from otfcbm.method.colour_reader import ColourReader, doubt_gap
+from otfcbm.method.grounding import Grounding, Standardise
 from otfcbm.method.kan import KanHead
+from otfcbm.method.likeness import Likeness
+from otfcbm.method.part_readings import PartReadings
+from otfcbm.method.parts import PartFinder
 from otfcbm.method.readout import Readout
-from otfcbm.method.regions import EXTRA_FEATURES
-from otfcbm.method.transport import Transport, suppressed_transport
-
-UNROLLED_ITERATIONS = 10
+from otfcbm.method.whereabouts import colour_claims, likeness_claims, where_gap
+from otfcbm.method.wiring import ANYWHERE, GIVEN_PARTS, Wiring
 
 
 @dataclass(frozen=True)
@@ -22,110 +24,43 @@ class Inputs:
     summary: Tensor  # [B, G]: the CLS token, the text's embedding, or both
     regions: Tensor | None = None  # [B, K, R]
     background: Tensor | None = None  # [B, K] bool
+    parts: PartReadings | None = None
 
 
 @dataclass(frozen=True)
 class Detection:
-    x: Tensor | None  # [B, K, D], the regions in the concepts' space
-    scores: Tensor  # [B, K, M], the alignment; K is 1 for a model without regions
+    x: Tensor | None  # [B, K, D], the regions in the concept names' space
+    looks: Tensor  # [B, K, named], their alignment with the names, wherever they are
+    scores: Tensor  # [B, K, M], the whole alignment; K is 1 for a model without regions
     logits: Tensor  # [B, M]
     activations: Tensor  # [B, M]
 
 
-class Standardise(nn.Module):
-    """Fixed statistics of the training data, never those of one image."""
-
-    mean: Tensor
-    spread: Tensor
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("spread", torch.ones(width))
-
-    def fit(self, sample: Tensor) -> None:
-        rows = sample.flatten(0, -2)
-        self.mean.copy_(rows.mean(0))
-        spread = rows.std(0, correction=0)
-        self.spread.copy_(spread.clamp_min(max(1e-6, 0.05 * float(spread.median()))))
-
-    def forward(self, features: Tensor) -> Tensor:
-        return (features - self.mean) / self.spread
-
-
-class Grounding(nn.Module):
-    """The OTF-CBM half: the adapter, the cost and the velocity field."""
-
-    concepts: Tensor  # [M, D], centred text embeddings of unit length, in their own span
-    text_mean: Tensor  # [T], and
-    text_basis: Tensor  # [T, D] take any other phrase's embedding to the same space
-
-    def __init__(self, design: Architecture, token_width: int, text_width: int, m: int) -> None:
-        super().__init__()
-        self.design = design
-        width = min(design.shared_width, text_width)
-        self.standardise = Standardise(token_width + EXTRA_FEATURES)
-        self.adapter = nn.Sequential(
-            nn.Dropout(design.dropout),
-            nn.Linear(token_width + EXTRA_FEATURES, design.adapter_width),
-            nn.GELU(),
-            nn.Linear(design.adapter_width, width),
-        )
-        self.cost = Cost(design.cost)
-        self.field = VelocityField(width, design.field_width, token_width * design.conditioned)
-        self.register_buffer("concepts", torch.zeros(m, width))
-        self.register_buffer("text_mean", torch.zeros(text_width))
-        self.register_buffer("text_basis", torch.zeros(text_width, width))
-
-    def set_concepts(self, embeddings: Tensor) -> None:
-        """Keep the embeddings' [M, T] leading directions: all of them, when M <= D."""
-        self.text_mean.copy_(embeddings.mean(0))
-        _, spread, directions = torch.linalg.svd(embeddings - self.text_mean, full_matrices=False)
-        rank = min(self.text_basis.shape[1], len(embeddings) - 1)
-        # "Blue wing" and "blue back" differ in faint directions, which are otherwise slow to learn.
-        gains = (spread / spread[0]).clamp_min(0.02) ** -self.design.whitening
-        self.text_basis[:, :rank] = directions[:rank].T * gains[:rank]
-        self.concepts.copy_(self.project(embeddings))
-
-    def project(self, embeddings: Tensor) -> Tensor:
-        return nn.functional.normalize((embeddings - self.text_mean) @ self.text_basis, dim=-1)
-
-    def embed(self, regions: Tensor) -> Tensor:
-        return self.adapter(self.standardise(regions)) / math.sqrt(self.concepts.shape[1])
-
-    def transport(
-        self, cost: Tensor, background: Tensor, max_iterations: int = UNROLLED_ITERATIONS
-    ) -> Transport:
-        design = self.design
-        return suppressed_transport(
-            cost,
-            background,
-            design.lambda_bg,
-            design.epsilon,
-            design.marginal_weight,
-            max_iterations,
-        )
-
-    def score(self, x: Tensor, background: Tensor, condition: Tensor) -> Tensor:
-        if self.design.scoring == "flow":
-            return self.field.alignment(x, self.concepts, condition)
-        return self.transport(self.cost(x, self.concepts), background).log_plan
-
-
 class Network(nn.Module):
-    """A concept detector, with or without regions, and the KAN head that reads it."""
+    """Concept detectors, with or without regions, and the KAN head that reads them."""
 
     def __init__(
-        self, design: Architecture, summary_width: int, text_width: int, m: int, classes: int
+        self,
+        design: Architecture,
+        summary_width: int,
+        text_width: int,
+        wiring: Wiring,
+        classes: int,
     ) -> None:
         super().__init__()
+        self.wiring, named, m = wiring, wiring.named_count, wiring.concept_count(classes)
+        parts, found = len(wiring.part_names), len(wiring.found_parts)
         self.standardise = Standardise(summary_width)
         self.thin = nn.Dropout(design.dropout)
         self.detector: Grounding | nn.Linear = (
-            Grounding(design, summary_width, text_width, m)
+            Grounding(design, summary_width, text_width, named)
             if design.has_regions
-            else nn.Linear(summary_width, m)
+            else nn.Linear(summary_width, named)
         )
+        learnt = parts - len(GIVEN_PARTS)
+        self.part_finder = PartFinder(summary_width, learnt) if learnt > 0 else None
+        self.colour_reader = ColourReader(summary_width, parts) if wiring.colour_concepts else None
+        self.likeness = Likeness(summary_width, found, classes) if found else None
         self.readout = Readout(m, design.top_regions, design.dead_zone, design.layer_norm)
         self.head = KanHead(m, classes, design.knots)
 
@@ -140,8 +75,43 @@ class Network(nn.Module):
         if isinstance(self.detector, Grounding):
             assert inputs.regions is not None and inputs.background is not None
             x = self.detector.embed(inputs.regions)
-            scores = self.detector.score(x, inputs.background, self.condition(inputs.summary))
+            looks = self.detector.score(x, inputs.background, self.condition(inputs.summary))
         else:
-            x, scores = None, self.detector(self.thin(self.standardise(inputs.summary)))[:, None]
+            x, looks = None, self.detector(self.thin(self.standardise(inputs.summary)))[:, None]
+        scores = looks
+        if self.wiring.part_names:
+            assert inputs.parts is not None and inputs.regions is not None
+            what, gaps = self._named(looks, inputs.parts)
+            if self.likeness is not None:
+                alike, found_gaps = self._found(self.likeness, inputs.regions, inputs.parts)
+                what, gaps = torch.cat([what, alike], 2), torch.cat([gaps, found_gaps], 2)
+            scores = what - gaps / self.readout.log_scale.exp()
         logits = self.readout(scores)
-        return Detection(x, scores, logits, self.readout.squash(logits))
+        return Detection(x, looks, scores, logits, self.readout.squash(logits))
+
+    def _named(self, looks: Tensor, readings: PartReadings) -> tuple[Tensor, Tensor]:
+        """What each named concept sees, and how many logits each region falls short by."""
+        parts = torch.tensor(self.wiring.parts)
+        claims, what, doubts = readings.spans[:, parts], looks, torch.zeros_like(looks[:, 0])
+        if self.colour_reader is not None:
+            chosen = self.wiring.colour_concepts
+            on, names = parts[chosen], [NAMES.index(self.wiring.colours[j]) for j in chosen]
+            read = self.colour_reader(readings.shades, readings.tokens)
+            what = looks.clone()
+            what[:, :, chosen] = read.scores[:, None, on, names]
+            supplies = readings.supplies.mT[:, on, names]
+            claims[:, chosen] = colour_claims(claims[:, chosen], supplies)
+            seen = self.readout.region_logits(what[:, 0], slice(len(parts)))[:, chosen]
+            doubts[:, chosen] = doubt_gap(read.doubt[:, on, names], seen)
+        placed = (parts != ANYWHERE).to(looks.device)
+        return what, placed * where_gap(claims, readings.visible[:, parts]) + doubts[:, None]
+
+    def _found(
+        self, likeness: Likeness, regions: Tensor, readings: PartReadings
+    ) -> tuple[Tensor, Tensor]:
+        parts, width = list(self.wiring.found_parts), readings.tokens.shape[2]
+        each_region = regions[:, None, :, :width].expand(-1, len(parts), -1, -1)
+        scores = likeness(torch.cat([readings.tokens[:, parts, None], each_region], 2)).mT
+        claims = likeness_claims(readings.spans[:, parts, None], scores[..., 1:]).flatten(1, 2)
+        gaps = where_gap(claims, readings.visible[:, parts].repeat_interleave(scores.shape[2], 1))
+        return scores[..., 0].flatten(1)[:, None].expand_as(gaps), gaps

@@ -18,8 +18,9 @@ class Readout(nn.Module):
         self.bias = nn.Parameter(torch.zeros(concepts))
         self.register_buffer("centre", torch.zeros(concepts))
 
-    def region_logits(self, scores: Tensor) -> Tensor:
-        return (scores - self.centre) * self.log_scale.exp() + self.bias
+    def region_logits(self, scores: Tensor, concepts: slice = slice(None)) -> Tensor:
+        scale = self.log_scale[concepts].exp()
+        return (scores - self.centre[concepts]) * scale + self.bias[concepts]
 
     def forward(self, scores: Tensor) -> Tensor:
         """Concept logits [B, M]: the calibrated mean of each concept's best regions."""
@@ -39,6 +40,12 @@ class Readout(nn.Module):
         self.centre.copy_(pooled.mean(0))
         self.log_scale.fill_(-pooled.std(0, correction=0).mean().clamp_min(1e-3).log())
         self.bias.copy_(prevalence.logit(eps=0.01) * (not self.coupled))
+
+    @torch.no_grad()
+    def adopt(self, concepts: list[int], other: "Readout") -> None:
+        """Take over the calibration of some concepts, which were fitted apart from the rest."""
+        for name, values in other.state_dict().items():
+            getattr(self, name)[concepts] = values
 
     def _pooled(self, scores: Tensor) -> Tensor:
         return scores.topk(min(self.top_regions, scores.shape[1]), dim=1).values.mean(1)

@@ -37,9 +37,15 @@ class Statistics(nn.Module):
         counts = self.histograms[concept]
         return float(counts @ (torch.arange(HISTOGRAM_BINS) + 0.5) / counts.sum() / HISTOGRAM_BINS)
 
+    def is_wiped(self) -> bool:
+        """These end a model's file, so they show whether an interrupted copy left zeros there."""
+        unseen = not self.typical[-1].any() and bool((self.shares[-1] >= 0.5).any())
+        return unseen or not self.prototypes[-1].any()
+
     def familiarity(self, summaries: Tensor) -> Tensor:
         """[B]: the cosine between each summary [B, G] and the nearest class's."""
         return (normalize(summaries) @ self.prototypes.T).amax(1)
 
-    def is_unfamiliar(self, summaries: Tensor) -> Tensor:
-        return self.familiarity(summaries) < self.familiar_from
+    def is_unfamiliar(self, summaries: Tensor, activations: Tensor) -> Tensor:
+        """[B]: unlike every class, or with no concept present."""
+        return (self.familiarity(summaries) < self.familiar_from) | (activations.amax(1) < 0.5)

@@ -22,3 +22,8 @@ def saliency(tokens: Tensor, attention: Tensor) -> Tensor:
     attended = smooth @ attention / attention.sum()
     ignored = smooth[attention <= attention.median()].mean()
     return (smooth - ignored) / (attended - ignored).clamp_min(1e-6)
+
+
+def saliencies(tokens: Tensor, attention: Tensor) -> Tensor:
+    """[B, N], for a batch."""
+    return torch.stack([saliency(*one) for one in zip(tokens, attention, strict=True)])

@@ -11,17 +11,20 @@ def model_card(config: Config) -> str:
     design = config.architecture
     encoders = [design.image_encoder] * config.reads_images
     encoders += [design.sentence_encoder] * config.reads_text
+    named = config.wiring.named_count
     kind = "concepts grounded in regions" if design.has_regions else "concepts and no regions"
+    if found := len(config.concepts) - named:
+        kind = f"named and {found} found {kind}"
     labels = (
         "The concept labels are model-labelled: a pretrained model guessed them and no person "
-        "checked them, so the concept figures measure agreement with that model, not truth."
+        "checked them, so nothing here says how reliable a concept is."
         if config.model_labelled
         else "The concept labels came with the data."
     )
     lines = [
         f"# {_literal(config.name)}",
         "",
-        f"An otfcbm model with {len(config.classes)} classes, {len(config.concepts)} {kind}. "
+        f"An otfcbm model with {len(config.classes)} classes, {named} {kind}. "
         f"It reads features from {' and '.join(map(_literal, encoders))}. {labels}",
     ]
     if config.credit:
@@ -32,6 +35,12 @@ def model_card(config: Config) -> str:
         lines += [
             f"| {_literal(metric.label)} | {metric.text} | {metric.interval} | {metric.count:,} |"
             for metric in config.report.metrics.values()
+        ]
+        if config.report.skipped:
+            lines.append("")
+        lines += [
+            f"- {_literal(test)}: skipped. {_literal(why)}"
+            for test, why in config.report.skipped.items()
         ]
     if config.command:
         lines += ["", "## Reproducing it", ""]

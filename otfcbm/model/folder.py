@@ -15,6 +15,7 @@ from otfcbm.base.errors import InputError
 from otfcbm.base.paths import asset, cache_folder
 from otfcbm.encoders.hub import fetch
 from otfcbm.model.config import FORMAT_VERSION, Config
+from otfcbm.model.migration import migrated
 
 WEIGHTS, CONFIG, CARD = "model.safetensors", "config.json", "README.md"
 MAX_ZIP_ENTRIES, MAX_UNPACKED_BYTES = 1000, 4_000_000_000
@@ -25,6 +26,8 @@ def bundled_models() -> list[str]:
 
 
 def locate_model(source: str | os.PathLike[str]) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A model is given by its name or folder, not as {type(source).__name__}.")
     folder = Path(source)
     if (folder / CONFIG).exists():
         return folder
@@ -56,7 +59,9 @@ def read_config(folder: Path) -> Config:
             f"{FORMAT_VERSION}. Upgrade otfcbm."
         )
     try:
-        return Config.model_validate(content)
+        return Config.model_validate(migrated(content))
+    except (KeyError, TypeError, AttributeError) as error:
+        raise damaged(folder, f"{CONFIG} lacks or mistypes {error}") from error
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(folder, f"{CONFIG}, {first['loc']}: {first['msg']}") from error

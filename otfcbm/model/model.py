@@ -1,12 +1,13 @@
 """A trained concept bottleneck model."""
 
+import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -14,21 +15,23 @@ import torch
 from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import WHOLE, Box, checked_box, crop
 from otfcbm.data.images import ImageSource, read_image
-from otfcbm.data.names import Key, Lookup
-from otfcbm.encoders.cutout import Click, Cutout
-from otfcbm.encoders.dino import PATCH_SIZE
-from otfcbm.encoders.finder import Subject, box_of, find_subject
+from otfcbm.encoders.cutout import Cutout, checked_clicks
+from otfcbm.encoders.finder import Subject, box_of, find_subject, is_blank
 from otfcbm.encoders.hub import fetch, fingerprint
 from otfcbm.encoders.image import ImageEncoder
 from otfcbm.encoders.loading import image_encoder
 from otfcbm.encoders.sam import shared_sam
 from otfcbm.encoders.sentence import shared_sentence_encoder
-from otfcbm.method.network import Inputs, Network
+from otfcbm.method.network import Inputs
+from otfcbm.method.part_readings import read_parts
 from otfcbm.method.regions import find_regions
-from otfcbm.method.statistics import Statistics
-from otfcbm.model.config import Config
-from otfcbm.model.explanation import Explanation
+from otfcbm.method.subject import saliencies
+from otfcbm.model.explanation import Explainer, Explanation
 from otfcbm.model.spatial import Spatial, frozen
+from otfcbm.model.table import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_TEXT_LENGTH = 100_000
 
@@ -42,30 +45,10 @@ class Prepared:
 
 
 @dataclass(eq=False, repr=False)
-class Model:
-    """Get one from `otfcbm.load`. Safe to share between threads."""
+class Model(Explainer):
+    """Get one from `otfcbm.load` or `otfcbm.train`. Safe to share between threads."""
 
-    config: Config
-    network: Network
-    statistics: Statistics
-
-    def __post_init__(self) -> None:
-        config = self.config
-        self.classes, self.class_keys = list(config.classes), list(config.class_keys)
-        self.concepts, self.concept_keys = list(config.concepts), list(config.concept_keys)
-        self.class_index = Lookup("class", self.classes, self.class_keys)
-        self.concept_index = Lookup("concept", self.concepts, self.concept_keys)
-
-    def __repr__(self) -> str:
-        return f"<Model '{self.name}': {len(self.classes)} classes, {len(self.concepts)} concepts>"
-
-    @property
-    def name(self) -> str:
-        return self.config.name
-
-    @property
-    def has_regions(self) -> bool:
-        return self.config.architecture.has_regions
+    image_encoder: ImageEncoder | None = None  # in place of the one that the config names
 
     def explain(
         self,
@@ -75,10 +58,18 @@ class Model:
         box: Sequence[float] | None = None,
         seed: int = 0,
     ) -> Explanation:
-        """Explain an image (a path, bytes, a PIL image or an array), a text, or both.
+        """Explain an image, a text, or both.
 
-        `box` is (x0, y0, x1, y1) in fractions of the upright image. Without one, a model that was
-        trained on boxes finds the subject itself. Another `seed` gives other K-means regions.
+        Args:
+            image: A path, bytes, a PIL image or an array.
+            text: For a model that reads text.
+            box: (x0, y0, x1, y1), in fractions of the upright image. Without one, a model that
+                was trained on boxes finds the subject itself.
+            seed: Another gives other K-means regions.
+
+        Example:
+            e = model.explain("photo.jpg")
+            print(e.prediction, e.activations[model.named])
         """
         return self.explain_batch([self.prepare(image, text=text, box=box)], seed)[0]
 
@@ -99,19 +90,31 @@ class Model:
         return Prepared(photo, text, given or box_of(subject), subject)
 
     def explain_batch(self, batch: Sequence[Prepared], seed: int = 0) -> list[Explanation]:
-        """Explain several inputs in one encoder pass."""
+        """Explain several inputs in one encoder pass.
+
+        Args:
+            batch: What `prepare` gave for each.
+            seed: As for `explain`.
+
+        Example:
+            first, second = model.explain_batch([model.prepare(photo) for photo in photos])
+        """
+        if not isinstance(batch, Sequence) or not all(isinstance(x, Prepared) for x in batch):
+            raise InputError("A batch is a list of what `model.prepare` gives.")
+        if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+            raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
         if not batch:
             return []
-        inputs, labels = self._encode(batch, seed)
+        inputs, grids = self._encode(batch, int(seed))
         network, found = self.network, self.network.detect(inputs)
         layouts: list[Spatial | None] = [None] * len(batch)
         if network.grounding is not None:
-            assert found.x is not None and labels is not None and inputs.background is not None
+            assert found.x is not None and inputs.background is not None
             evidence = network.readout.squash(network.readout.region_logits(found.scores))
-            arrays = (labels, inputs.background, found.scores, evidence)
+            arrays = (grids[0], inputs.background, found.scores, evidence, grids[1])
             condition = network.condition(inputs.summary)
             for i, one in enumerate(batch):
-                regions, background, alignment, heat = (frozen(array[i]) for array in arrays)
+                regions, background, alignment, heat, salient = (frozen(a[i]) for a in arrays)
                 layouts[i] = Spatial(
                     network.grounding,
                     one.box,
@@ -120,21 +123,56 @@ class Model:
                     background,
                     alignment,
                     heat,
+                    salient,
                     found.x[i],
                     condition[i],
                 )
-        unfamiliar = self.statistics.is_unfamiliar(inputs.summary)
-        return [
-            Explanation(
-                self,
-                one.photo,
-                one.text,
-                layouts[i],
-                frozen(found.activations[i]),
-                bool(unfamiliar[i]),
-            )
-            for i, one in enumerate(batch)
-        ]
+        unfamiliar = self.statistics.is_unfamiliar(inputs.summary, found.activations)
+        explanations = []
+        for i, one in enumerate(batch):
+            blank = one.text is None and one.photo is not None and is_blank(one.photo, one.box)
+            seen = (one.photo, one.text, layouts[i], frozen(found.activations[i]))
+            explanations.append(Explanation(self, *seen, blank or bool(unfamiliar[i]), blank))
+        return explanations
+
+    def table(self, images_or_data: Any) -> "pd.DataFrame":
+        """Explain many inputs.
+
+        Args:
+            images_or_data: A list of images, a folder of them, or whatever `otfcbm.train` reads.
+
+        Returns:
+            A row an input: `image`; `label` and `split` if the data have them; `prediction`,
+            `probability` and `unfamiliar`; `error`, for an input that could not be read; and
+            then each concept's activation.
+
+        Example:
+            model.table("photos/").sort_values("blue wing")
+        """
+        import pandas as pd
+
+        reads, rows, activations = self.config, [], []
+        for row, given in listed(images_or_data):
+            image, text = given["image"] if reads.reads_images else None, given.get("text")
+            try:
+                e = self.explain(
+                    image, text=text if reads.reads_text else None, box=given.get("box")
+                )
+            except InputError as error:
+                self.load_encoders()  # Raises it again if it was no fault of this input's.
+                rows.append(
+                    row
+                    | dict.fromkeys(("prediction", "probability", "unfamiliar"))
+                    | {"error": str(error)}
+                )
+                activations.append(np.full(len(self.concepts), np.nan))
+                continue
+            verdict = {"prediction": e.prediction, "probability": e.probabilities.max()}
+            rows.append(row | verdict | {"unfamiliar": e.unfamiliar, "error": ""})
+            activations.append(e.activations)
+        facts = pd.DataFrame(rows)
+        names = [f"{name} (concept)" if name in facts else name for name in self.concepts]
+        return facts.join(pd.DataFrame(activations, columns=names))
 
     def segment(
         self,
@@ -144,50 +182,44 @@ class Model:
         clicks: Sequence[tuple[float, float, bool]] = (),
         sam_checkpoint: str | os.PathLike[str] | None = None,
     ) -> np.ndarray:
-        """A bool mask of the subject, the size of `e.image`; empty if there is none.
+        """Find the subject's outline with SAM.
 
-        `box` says where to look. A click is (x, y, keep), in fractions of the image: it adds to
-        the mask or cuts from it.
+        Args:
+            image: As for `explain`.
+            box: Where to look.
+            clicks: Each (x, y, keep), in fractions of the image, adds to the mask or cuts from it.
+            sam_checkpoint: One of Meta's original SAM files, in place of SAM 2.1 tiny.
+
+        Returns:
+            A bool mask the size of `e.image`; empty if there is no subject.
+
+        Example:
+            blurred = otfcbm.swap_background(e.image, model.segment(e.image), "blur")
         """
-        if not all(
-            len(click) == 3 and 0 <= min(click[:2]) <= max(click[:2]) <= 1 for click in clicks
-        ):
-            raise InputError("A click is (x, y, keep), with x and y as fractions from 0 to 1.")
+        clicks = checked_clicks(clicks)
         photo = read_image(image)
         sam = shared_sam(Path(sam_checkpoint) if sam_checkpoint else None)
         subject = find_subject(photo, WHOLE if box is None else checked_box(box))
-        return Cutout(sam, photo, subject).mask([Click(*click) for click in clicks])
-
-    def response(self, concept: Key, values: np.ndarray) -> np.ndarray:
-        """[V, C]: a concept's KAN curves, what it adds to each class's logit at each value."""
-        index = torch.tensor([self.concept_index(concept)])
-        return self.network.head.curves(torch.tensor(values).float()[None], index)[0].numpy()
-
-    def checked_edits(self, changes: Mapping[Any, float]) -> dict[int, float]:
-        if not isinstance(changes, Mapping):
-            raise InputError('Edits are a dict of concepts and values, as {"blue wing": 1.0}.')
-        for key, value in changes.items():
-            if not isinstance(value, Real | np.bool_) or not 0 <= float(value) <= 1:
-                name = self.concepts[self.concept_index(key)]
-                raise InputError(f"'{name}' cannot be set to {value!r}. Use a number from 0 to 1.")
-        return {self.concept_index(key): float(value) for key, value in changes.items()}
-
-    def group_of(self, concept: Key) -> list[int]:
-        """A concept and its alternatives."""
-        index, groups = self.concept_index(concept), self.config.concept_groups
-        return [i for i, group in enumerate(groups) if i == index or group == groups[index] != ""]
+        return Cutout(sam, photo, subject).mask(clicks)
 
     @cached_property
     def encode_pixels(self) -> ImageEncoder:
-        return image_encoder(self.verified("image_encoder"))
+        eight_bit = self.config.architecture.eight_bit
+        return self.image_encoder or image_encoder(self.verified("image_encoder"), eight_bit)
 
     @cached_property
     def _encode_texts(self) -> Callable[[Sequence[str]], torch.Tensor]:
         return shared_sentence_encoder(self.verified("sentence_encoder"))
 
+    def load_encoders(self) -> None:
+        if self.config.reads_images:
+            self.encode_pixels.load()
+        if self.config.reads_text:
+            _ = self._encode_texts
+
     def verified(self, role: str) -> str:
         """An encoder's id, once its weights prove to be those that the model was trained on."""
-        encoder: str = getattr(self.config.architecture, role)
+        encoder = self.config.encoder_id(role)
         if fingerprint(fetch(encoder)) != self.config.fingerprints.get(role):
             raise InputError(
                 f"The weights of '{encoder}' are not those that the model '{self.name}' was "
@@ -202,8 +234,8 @@ class Model:
         self.encode_pixels.load()  # First, or it would wait for the finder's one-off export.
         return find_subject(photo)
 
-    def _encode(self, batch: Sequence[Prepared], seed: int) -> tuple[Inputs, torch.Tensor | None]:
-        """The network's inputs and, for a model with regions, each patch's [B, rows, columns]."""
+    def _encode(self, batch: Sequence[Prepared], seed: int) -> tuple[Inputs, list[torch.Tensor]]:
+        """The network's inputs and, if it has regions, each patch's region and saliency."""
         design, summaries = self.config.architecture, []
         size = (design.side, design.side)
         if crops := [crop(one.photo, one.box, size) for one in batch if one.photo is not None]:
@@ -213,17 +245,15 @@ class Model:
         if texts := [one.text for one in batch if one.text is not None]:
             summaries.append(self._encode_texts(texts))
         if not self.has_regions:
-            return Inputs(torch.cat(summaries, 1)), None
-        regions = find_regions(
-            torch.from_numpy(pixels),
-            patches.tokens,
-            patches.attention,
-            design.regions,
-            design.coherence,
-            seed,
-        )
-        labels = regions.labels.unflatten(1, (design.side // PATCH_SIZE, -1))
-        return Inputs(patches.cls, regions.features, regions.background), labels
+            return Inputs(torch.cat(summaries, 1)), []
+        seen = (torch.from_numpy(pixels), patches.tokens, patches.attention)
+        regions = find_regions(*seen, design.regions, design.coherence, seed)
+        salient, parts = saliencies(*seen[1:]), None
+        if self.config.wiring.part_names:
+            readings = read_parts(self.network.part_finder, *seen, salient)
+            parts = readings.over(regions.labels, design.regions)
+        grids = [x.unflatten(1, (math.isqrt(x.shape[1]), -1)) for x in (regions.labels, salient)]
+        return Inputs(patches.cls, regions.features, regions.background, parts), grids
 
     def _check_inputs(self, image: ImageSource | None, text: str | None) -> None:
         if text is not None and not (isinstance(text, str) and text.strip()):

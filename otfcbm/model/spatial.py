@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ import torch
 from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import Box
 from otfcbm.encoders.finder import Subject
-from otfcbm.method.network import Grounding
+from otfcbm.method.grounding import Grounding
 from otfcbm.method.transport import suppressed_transport
 
 
@@ -21,7 +22,7 @@ def frozen(values: torch.Tensor | np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    mass: np.ndarray  # [K, M]
+    mass: np.ndarray  # [K, M]. Found concepts have no name to be carried to, so they get none.
     converged: bool
     iterations: int
     dropped_mass: float
@@ -41,7 +42,8 @@ class Spatial:
     background: np.ndarray  # [K] bool
     alignment: np.ndarray  # [K, M]
     evidence: np.ndarray  # [K, M], the alignment on the activations' 0..1 scale
-    x: torch.Tensor  # [K, D], the regions in the concepts' space
+    saliency: np.ndarray  # [rows, columns], about 1 on the subject and 0 off it
+    x: torch.Tensor  # [K, D], the regions in the space of the concepts' names
     condition: torch.Tensor  # [G]
 
     @cached_property
@@ -59,12 +61,14 @@ class Spatial:
         lambda_bg = design.lambda_bg if lambda_bg is None else lambda_bg
         epsilon = design.epsilon if epsilon is None else epsilon
         tau = design.marginal_weight if tau is None else tau
-        if not (0 <= lambda_bg < np.inf and 0 < epsilon < np.inf and tau > 0):
+        numbers = all(isinstance(value, Real) for value in (lambda_bg, epsilon, tau))
+        if not (numbers and 0 <= lambda_bg < np.inf and 0 < epsilon < np.inf and tau > 0):
             raise InputError("epsilon and tau must be above 0, and lambda_bg must be 0 or more.")
         background = torch.tensor(self.background)
         solved = suppressed_transport(self.cost, background, lambda_bg, epsilon, tau)
+        found = self.alignment.shape[1] - self.cost.shape[1]
         return Plan(
-            frozen(solved.plan),
+            frozen(torch.nn.functional.pad(solved.plan, (0, found))),
             bool(solved.converged),
             solved.iterations,
             float(solved.dropped_mass),

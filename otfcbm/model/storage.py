@@ -1,5 +1,6 @@
 """A model on disk: model.safetensors, config.json and a card. Loading one runs no code."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -13,6 +14,7 @@ from torch import nn
 
 from otfcbm.base.errors import InputError
 from otfcbm.base.files import atomic_file
+from otfcbm.encoders.image import ImageEncoder
 from otfcbm.method.network import Network
 from otfcbm.method.statistics import Statistics
 from otfcbm.model.card import model_card
@@ -20,45 +22,78 @@ from otfcbm.model.config import Config
 from otfcbm.model.folder import CARD, CONFIG, WEIGHTS, damaged, locate_model, read_config
 from otfcbm.model.model import Model
 
+DIGESTS = "training_digests.txt"
 
-def load_model(source: str | os.PathLike[str] = "birds") -> Model:
-    """Load a bundled model by name, a model folder, or a Hub id."""
+
+def load_model(
+    source: str | os.PathLike[str] = "birds", *, image_encoder: ImageEncoder | None = None
+) -> Model:
+    """Open a model.
+
+    Args:
+        source: A bundled model's name, a model's folder, or a Hub id.
+        image_encoder: One to use in place of the encoder that the model names.
+
+    Example:
+        model = otfcbm.load("birds")
+    """
     folder = locate_model(source)
     config = read_config(folder)
     try:
-        weights = load((folder / WEIGHTS).read_bytes())
-        m, classes = len(config.concepts), len(config.classes)
+        content = (folder / WEIGHTS).read_bytes()
+        if config.weights_digest not in ("", hashlib.sha256(content).hexdigest()):
+            raise ValueError(f"{WEIGHTS} is not the file that was saved")
+        weights, classes = load(content), len(config.classes)
+        widths = (config.summary_width, config.text_width)
         with torch.device("meta"):  # Nothing is allocated on the config's word alone.
-            network = Network(
-                config.architecture, config.summary_width, config.text_width, m, classes
-            )
-            statistics = Statistics(m, classes, config.summary_width)
+            network = Network(config.architecture, *widths, config.wiring, classes)
+            statistics = Statistics(len(config.concepts), classes, config.summary_width)
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise ValueError("some weights are not numbers")
         modules = _modules(network, statistics)
         modules.load_state_dict({name: x.float() for name, x in weights.items()}, assign=True)
+        if not config.weights_digest and statistics.is_wiped():
+            raise ValueError(f"the end of {WEIGHTS} is zeros")
+        digests = folder / DIGESTS
+        trained_on = tuple(digests.read_text("ascii").split()) if digests.exists() else None
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise damaged(folder, str(error)) from error
     modules.eval().requires_grad_(False)
-    return Model(_with_encoders_in(config, folder.resolve()), network, statistics)
+    config = _with_encoders_in(config, folder.resolve())
+    return Model(config, network, statistics, trained_on, image_encoder)
 
 
 def save_model(
     model: Model, folder: str | os.PathLike[str], extras: Mapping[str, str] | None = None
 ) -> None:
-    """Write a model to a new or empty folder, whole or not at all. `extras` are further files."""
+    """Write a model, whole or not at all.
+
+    Args:
+        model: The model.
+        folder: A new or empty folder.
+        extras: Further text files, by name.
+
+    Example:
+        otfcbm.save(model, "my-model")
+    """
+    if not isinstance(model, Model) or not isinstance(folder, str | os.PathLike):
+        raise InputError("Give a model, and then the folder to save it in.")
     target = Path(folder).resolve()
     check_vacant(target)
     state = _modules(model.network, model.statistics).state_dict()
     scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
     try:
         scratch.mkdir(parents=True)
-        (scratch / WEIGHTS).write_bytes(save({name: x.contiguous() for name, x in state.items()}))
+        content = save({name: x.contiguous() for name, x in state.items()})
+        (scratch / WEIGHTS).write_bytes(content)
+        if model.trained_on is not None:
+            (scratch / DIGESTS).write_text("\n".join(model.trained_on), "ascii")
         for name, text in (extras or {}).items():
             (scratch / name).write_text(text, encoding="utf-8")
         for role in model.config.own_encoders:
             shutil.copytree(model.verified(role), scratch / role)
-        save_config(model.config, scratch)
+        digest = hashlib.sha256(content).hexdigest()
+        save_config(model.config.model_copy(update={"weights_digest": digest}), scratch)
         if target.exists():
             target.rmdir()
         scratch.rename(target)

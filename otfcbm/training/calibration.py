@@ -6,7 +6,6 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from otfcbm.base.progress import chunks
 from otfcbm.features.examples import Examples
 from otfcbm.method.kan import hats
 from otfcbm.method.network import Network
@@ -16,19 +15,27 @@ UNFAMILIAR_SHARE = 0.015
 UNFAMILIAR_SLACK = 0.95
 
 
-def calibrate(network: Network, training: Examples, validation: Examples) -> Statistics:
-    """Changes the head in place, without changing which class wins."""
+def calibrate(
+    network: Network, training: Examples, validation: Examples, logits: Tensor | None = None
+) -> Statistics:
+    """Changes the head in place, without changing which class wins.
+
+    `logits` stand in for the validation examples' own, if some stage was fitted on those.
+    """
     head = network.head
     concepts, knots, classes = head.heights.shape
     statistics = Statistics(concepts, classes, len(network.standardise.mean))
     basis_sum = torch.zeros(concepts, knots)
     for label, members in training.members.items():
         activations, truth, summaries = _detect(network, training.only(members.tolist()))
+        # Nobody labelled the found concepts, so their own activations stand in.
+        truth = torch.cat([truth, activations[:, truth.shape[1] :]], 1)
         statistics.add_class(label, activations, truth, summaries)
         basis_sum += hats(activations, knots).sum(0)
 
     activations, _, summaries = _detect(network, validation)
-    temperature = fit_temperature(head(activations), torch.from_numpy(validation.labels))
+    logits = head(activations) if logits is None else logits
+    temperature = fit_temperature(logits, torch.from_numpy(validation.labels))
     head.centre(basis_sum / len(training), temperature)
     # The slack allows for a small validation set, and for boxes that the model finds itself.
     lowest = statistics.familiarity(summaries).quantile(UNFAMILIAR_SHARE)
@@ -52,8 +59,7 @@ def fit_temperature(logits: Tensor, labels: Tensor) -> float:
 
 def _detect(network: Network, examples: Examples) -> tuple[Tensor, Tensor, Tensor]:
     rows = []
-    for positions in chunks(range(len(examples)), 32):
-        batch = examples.batch(positions)
+    for batch in examples.batches():
         rows.append((network.detect(batch.inputs).activations, batch.truth, batch.inputs.summary))
     activations, truth, summaries = map(torch.cat, zip(*rows, strict=True))
     return activations, truth, summaries

@@ -9,12 +9,12 @@ import torch
 
 from otfcbm.base.progress import Track
 from otfcbm.base.settings import Settings
-from otfcbm.encoders.dino import normalised_pixels
-from otfcbm.encoders.hub import fetch, fingerprint, loading
+from otfcbm.encoders.hub import fingerprint
+from otfcbm.encoders.loading import trainable_encoder
 from otfcbm.encoders.precision import default_device
 from otfcbm.encoders.sentence import SentenceEncoder
-from otfcbm.features.crops import plain_view
-from otfcbm.features.encoding import encode_dataset
+from otfcbm.features.crops import crop_of
+from otfcbm.features.encoding import Extractor, cached_encoder, encode_dataset
 from otfcbm.features.examples import Batch, Examples
 from otfcbm.method.network import Inputs
 from otfcbm.model.model import Model
@@ -34,10 +34,7 @@ def fine_tune(
     dataset, device = examples.dataset, default_device()
     encoders: dict[str, Any] = {}
     if dataset.has_images:
-        from transformers import AutoModel
-
-        with loading():
-            encoders["image_encoder"] = AutoModel.from_pretrained(fetch(settings.image_encoder))
+        encoders["image_encoder"] = trainable_encoder(settings.image_encoder)
     if dataset.has_text:
         encoders["sentence_encoder"] = SentenceEncoder(settings.sentence_encoder)
     tuned = torch.nn.ModuleDict(encoders).to(device).requires_grad_(True).train()
@@ -52,9 +49,8 @@ def fine_tune(
         records = [dataset.records[training.indices[position]] for position in positions]
         summaries = []
         if dataset.has_images:
-            pixels = np.stack([plain_view(record, settings.side, 0).pixels for record in records])
-            output = encoders["image_encoder"](normalised_pixels(pixels).to(device))
-            summaries.append(output.last_hidden_state[:, 0])
+            pixels = np.stack([crop_of(record, settings.side).pixels for record in records])
+            summaries.append(encoders["image_encoder"](pixels))
         if dataset.has_text:
             summaries.append(encoders["sentence_encoder"]([r.text for r in records]).to(device))
         known = training.batch(positions, device)
@@ -69,11 +65,13 @@ def fine_tune(
     config = model.config.model_copy(
         update={
             "architecture": settings.architecture,
+            "revisions": {},
             "own_encoders": tuple(encoders),
             "fingerprints": {role: fingerprint(workspace / role) for role in encoders},
         }
     )
     network = model.network.cpu().eval().requires_grad_(False)
-    examples = encode_dataset(dataset, settings, track=track)
+    extractor = Extractor(cached_encoder(settings) if dataset.has_images else None)
+    examples = encode_dataset(dataset, settings, extractor, track=track)
     statistics = calibrate(network, *examples.training_and_validation(settings))
     return Model(config, network, statistics), examples

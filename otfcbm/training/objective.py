@@ -7,9 +7,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from otfcbm.base.settings import Settings
 from otfcbm.features.examples import Batch
 from otfcbm.method.flow import sample_flow
+from otfcbm.method.grounding import Grounding
 from otfcbm.method.inverse_ot import annotated_plan, plan_divergence, printed_divergence
 from otfcbm.method.leakage import leakage_loss, leakage_weight
-from otfcbm.method.network import Detection, Grounding, Network
+from otfcbm.method.network import Detection, Network
+from otfcbm.training.head import edited
 
 LOSSES = ("class", "concept", "grounding", "stray", "transport", "flow", "leakage")
 MOMENTUM = 0.98
@@ -21,6 +23,7 @@ MARGIN = 2.0  # in logits, so that a label just over a half still rounds the rig
 PLANS_A_STEP = 12
 PAIRS_A_PLAN = 24
 LEAKAGE_CONCEPTS = 96
+COST_SPARSITY = 1e-3
 
 
 class Objective(nn.Module):
@@ -31,6 +34,11 @@ class Objective(nn.Module):
     def __init__(self, network: Network, settings: Settings) -> None:
         super().__init__()
         self.network, self.settings = network, settings
+        # CT-CBM's way round the bottleneck. It stays here, so the trained model has none.
+        widths = (len(network.standardise.mean), len(network.head.bias))
+        self.residual = nn.Linear(*widths) if settings.residual else None
+        # Colours are read from pixels, in a stage of their own. Here they only learn their place.
+        self.own = [j for j, colour in enumerate(network.wiring.colours) if not colour]
         self.register_buffer("running", torch.zeros(len(LOSSES)))
 
     def forward(
@@ -41,7 +49,7 @@ class Objective(nn.Module):
         if cost_stage:
             assert grounding is not None and batch.inputs.regions is not None
             x = grounding.embed(batch.inputs.regions)
-            losses = self._plan_losses(grounding, x, batch, len(x), with_flow=False)
+            losses = self._plan_losses(grounding, x, batch, len(x), False, progress < 0.5)
             return sum(losses.values(), 0 * x.sum()), {k: v.item() for k, v in losses.items()}
 
         weights = {
@@ -54,7 +62,7 @@ class Objective(nn.Module):
             "leakage": settings.leakage_weight * leakage_weight(progress),
         }
         losses = self._joint_losses(batch)
-        total = settings.smoothness * self.network.head.roughness()
+        total = settings.smoothness * self.network.head.roughness() * settings.joint
         for name, loss in losses.items():
             mean = self.running[LOSSES.index(name)]
             mean.lerp_(loss.detach(), 1 - MOMENTUM if mean > 0 else 1.0)
@@ -64,15 +72,17 @@ class Objective(nn.Module):
     def _joint_losses(self, batch: Batch) -> dict[str, Tensor]:
         settings, grounding = self.settings, self.network.grounding
         found = self.network.detect(batch.inputs)
-        logits = self.network.head(self._edited(found.activations, batch.truth))
-        losses = {
-            "class": cross_entropy(logits, batch.labels, label_smoothing=LABEL_SMOOTHING),
-            "concept": self._concept_loss(found, batch),
-        }
-        if settings.leakage_weight:
-            chosen = torch.randperm(batch.shares.shape[1])[:LEAKAGE_CONCEPTS]
+        losses = {"concept": self._concept_loss(found, batch)} if self.own else {}
+        if settings.joint:
+            logits = self.network.head(edited(found.activations, batch.truth, settings))
+            if self.residual is not None:
+                logits = logits + self.residual(self.network.standardise(batch.inputs.summary))
+            losses["class"] = cross_entropy(logits, batch.labels, label_smoothing=LABEL_SMOOTHING)
+        if settings.leakage_weight and self.own:
+            chosen = torch.tensor(self.own)[torch.randperm(len(self.own))[:LEAKAGE_CONCEPTS]]
+            labelled = torch.lerp(batch.truth, batch.shares, settings.soft_labels)
             losses["leakage"] = leakage_loss(
-                found.activations[:, chosen], batch.truth[:, chosen], batch.labels
+                found.activations[:, chosen], labelled[:, chosen], batch.labels
             )
         if grounding is None or found.x is None or batch.support is None:
             return losses
@@ -83,16 +93,6 @@ class Objective(nn.Module):
             losses |= self._plan_losses(grounding, found.x, batch, PLANS_A_STEP, with_flow)
         return losses
 
-    def _edited(self, activations: Tensor, truth: Tensor) -> Tensor:
-        """Set some concepts to their true values, so that the head obeys the sliders."""
-        if self.settings.independent:
-            return truth
-        # Rounding some examples keeps the head from leaning on the activations' fine detail.
-        rounded = torch.rand_like(activations[:, :1]) < self.settings.rounded_share
-        activations = activations + rounded * (activations.round() - activations).detach()
-        rates = torch.rand_like(activations[:, :1]) * 2 * self.settings.edit_share
-        return torch.where(torch.rand_like(activations) < rates, truth, activations)
-
     def _concept_loss(self, found: Detection, batch: Batch) -> Tensor:
         targets = torch.lerp(batch.truth, batch.shares, self.settings.soft_labels)
         weights = torch.ones_like(targets)
@@ -102,10 +102,10 @@ class Objective(nn.Module):
             out_of_sight = annotated & (batch.support.amax(1) == 0) & ~batch.covered
             weights[out_of_sight & (batch.truth > 0)] = self.settings.hidden_weight
             weights[batch.covered & (batch.truth > 0)] = COVERED_WEIGHT
-        loss = binary_cross_entropy_with_logits(found.logits, targets, weights)
-        if self.network.grounding is None or batch.covered is None:
-            return loss  # f-CBM is there to leak little, and graded activations leak.
-        # That 30% of a class has a concept, and not 2%, is what carries over to other classes.
+        losses = binary_cross_entropy_with_logits(found.logits, targets, weights, reduction="none")
+        loss = losses[:, self.own].mean()
+        if not self.settings.grading_weight or batch.covered is None:
+            return loss
         graded = batch.shares.logit(eps=SUREST) + MARGIN * (2 * batch.truth - 1)
         errors = (found.logits - graded).square().masked_fill(batch.covered, 0)
         return loss + self.settings.grading_weight * errors.mean()
@@ -114,10 +114,11 @@ class Objective(nn.Module):
         self, found: Detection, support: Tensor, truth: Tensor
     ) -> dict[str, Tensor]:
         """A true concept should peak on its part, and stay quiet everywhere else."""
-        logits = self.network.readout.region_logits(found.scores)
+        logits = self.network.readout.region_logits(found.looks)
         counted = truth * (support.amax(1) > 0)
         on_part = (logits.log_softmax(1) + support.clamp_min(1e-12).log()).logsumexp(1)
-        elsewhere = (softplus(logits) * (1 - support)).sum(1)
+        stray = self.network.readout.region_logits(found.scores)
+        elsewhere = (softplus(stray) * (1 - support)).sum(1)
         count = counted.sum().clamp_min(1)
         return {
             "grounding": -(on_part * counted).sum() / count,
@@ -125,7 +126,13 @@ class Objective(nn.Module):
         }
 
     def _plan_losses(
-        self, grounding: Grounding, x: Tensor, batch: Batch, count: int, with_flow: bool
+        self,
+        grounding: Grounding,
+        x: Tensor,
+        batch: Batch,
+        count: int,
+        with_flow: bool,
+        early: bool = False,
     ) -> dict[str, Tensor]:
         """Inverse OT and flow matching, on up to `count` of the images that have locations.
 
@@ -140,7 +147,8 @@ class Objective(nn.Module):
         log_plan = grounding.transport(cost, batch.inputs.background[rows]).log_plan
         annotated = annotated_plan(batch.support[rows], batch.truth[rows])
         if self.settings.inverse_ot_loss == "printed":
-            losses = {"transport": printed_divergence(annotated, log_plan, cost)}
+            mismatch = printed_divergence(annotated, log_plan.detach() if early else log_plan, cost)
+            losses = {"transport": mismatch + COST_SPARSITY * grounding.cost.theta.abs().sum()}
         else:
             losses = {"transport": plan_divergence(annotated, log_plan)}
         if with_flow:

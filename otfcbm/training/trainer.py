@@ -1,6 +1,8 @@
-"""The training loop: the inverse-OT stage, then everything together."""
+"""The longest stage: inverse OT, then the adapter and the field together."""
 
+import io
 import math
+import zipfile
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +19,9 @@ from otfcbm.base.progress import Track, untracked
 from otfcbm.base.settings import Settings
 from otfcbm.features.examples import Examples
 from otfcbm.method.network import Network
+from otfcbm.method.wiring import Wiring
 from otfcbm.training.objective import Objective
+from otfcbm.training.steps import one_cycle
 
 NARROWED_BY = 0.7
 STATISTICS_SAMPLE = 512
@@ -32,6 +36,7 @@ class Fitted:
 
 def fit(
     examples: Examples,
+    wiring: Wiring,
     embeddings: Tensor | None,
     settings: Settings,
     theta: Tensor | None = None,
@@ -44,14 +49,15 @@ def fit(
     checkpointed there, and a killed run continues to the very result that it would have reached.
     """
     accelerator = Accelerator(
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)]
+        mixed_precision="no",  # The network is small, and its solver needs float32.
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
     torch.manual_seed(settings.seed)
-    network = _new_network(examples, embeddings, settings)
+    network = _new_network(examples, wiring, embeddings, settings)
     if theta is not None and network.grounding is not None:
         network.grounding.cost.theta.data.copy_(theta)
     objective = Objective(network, settings)
-    optimiser = _optimiser(network, settings)
+    optimiser = _optimiser(objective, settings)
     shared, optimiser = accelerator.prepare(objective, optimiser)
 
     steps = math.ceil(len(examples) / settings.batch_size / accelerator.num_processes)
@@ -61,8 +67,7 @@ def fit(
     support = examples.batch(_sample_positions(examples, 64)).support
     has_locations = support is not None and bool(support.any())
     log: list[dict[str, Any]] = []
-    if checkpoint and checkpoint.exists():
-        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+    if checkpoint and (state := _saved_state(checkpoint)):
         objective.load_state_dict(state["objective"])
         optimiser.load_state_dict(state["optimiser"])
         log = state["log"]
@@ -79,7 +84,7 @@ def fit(
         for step in range(steps):
             progress = (epoch - first + (step + 0.5) / steps) / length
             for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * _one_cycle(progress)
+                group["lr"] = group["peak"] * _schedule(progress, epoch - first, settings)
             if not has_locations:
                 network.readout.top_regions = _narrowing(progress, settings)
             positions = examples.draw(settings.batch_size, random)
@@ -89,6 +94,8 @@ def fit(
             accelerator.backward(loss)
             if network.grounding is not None and cost_epochs and not cost_stage:
                 network.grounding.cost.theta.grad = None  # Frozen once inverse OT has fitted it.
+                if settings.frozen_adapter:
+                    network.grounding.adapter.zero_grad()
             accelerator.clip_grad_norm_(network.parameters(), 5.0)
             optimiser.step()
             for name, value in terms.items():
@@ -97,8 +104,9 @@ def fit(
         if checkpoint and accelerator.is_main_process:
             with atomic_file(checkpoint) as scratch:
                 states = {"objective": objective.state_dict(), "optimiser": optimiser.state_dict()}
-                torch.save(states | {"log": log}, scratch)
-            pd.DataFrame(log).to_csv(checkpoint.with_name(LOG_FILE), index=False)
+                torch.save(states | {"log": log}, content := io.BytesIO())
+                scratch.write_bytes(content.getbuffer())  # So that a full disk is an OSError.
+                pd.DataFrame(log).to_csv(checkpoint.with_name(LOG_FILE), index=False)
     network.readout.top_regions = settings.top_regions
     return Fitted(network.cpu().eval().requires_grad_(False), pd.DataFrame(log))
 
@@ -108,11 +116,14 @@ def _sample_positions(examples: Examples, count: int) -> list[int]:
 
 
 @torch.no_grad()
-def _new_network(examples: Examples, embeddings: Tensor | None, settings: Settings) -> Network:
+def _new_network(
+    examples: Examples, wiring: Wiring, embeddings: Tensor | None, settings: Settings
+) -> Network:
     sample = examples.batch(_sample_positions(examples, STATISTICS_SAMPLE))
     text_width = 0 if embeddings is None else embeddings.shape[1]
     summary, classes = sample.inputs.summary, len(examples.dataset.classes)
-    network = Network(settings, summary.shape[1], text_width, sample.shares.shape[1], classes)
+    network = Network(settings, summary.shape[1], text_width, wiring, classes)
+    network.part_finder = network.colour_reader = None  # Other stages fit them.
     network.standardise.fit(summary)
     if network.grounding is not None:
         assert embeddings is not None and sample.inputs.regions is not None
@@ -124,13 +135,14 @@ def _new_network(examples: Examples, embeddings: Tensor | None, settings: Settin
 @torch.no_grad()
 def _start_readout(network: Network, examples: Examples, device: torch.device) -> None:
     sample = examples.batch(_sample_positions(examples, 64), device)
-    network.eval().readout.start_from(network.detect(sample.inputs).scores, sample.truth.mean(0))
+    network.eval().readout.start_from(network.detect(sample.inputs).looks, sample.truth.mean(0))
 
 
-def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
-    rate = settings.learning_rate
-    matrices = [p for p in network.detector.parameters() if p.ndim > 1]
-    others = [p for p in network.detector.parameters() if p.ndim == 1]
+def _optimiser(objective: Objective, settings: Settings) -> torch.optim.Optimizer:
+    rate, network = settings.learning_rate, objective.network
+    layers = torch.nn.ModuleList([network.detector, objective.residual or torch.nn.Identity()])
+    matrices = [p for p in layers.parameters() if p.ndim > 1]
+    others = [p for p in layers.parameters() if p.ndim == 1]
     groups: list[dict[str, Any]] = [
         {"params": matrices, "peak": rate, "weight_decay": settings.weight_decay},
         # These have several units to travel.
@@ -150,8 +162,19 @@ def _narrowing(progress: float, settings: Settings) -> int:
     return max(settings.top_regions, round(settings.regions / 2 * (1 - progress / NARROWED_BY)))
 
 
-def _one_cycle(progress: float) -> float:
-    return min(progress / 0.1, (1 + math.cos(math.pi * progress)) / 2)
+def _schedule(progress: float, epoch: int, settings: Settings) -> float:
+    return (1 - settings.rate_decay) ** epoch if settings.rate_decay else one_cycle(progress)
+
+
+def _saved_state(checkpoint: Path) -> dict[str, Any] | None:
+    """None if the checkpoint is missing or damaged: the run then starts again."""
+    try:
+        with zipfile.ZipFile(checkpoint) as archive:
+            if archive.testzip() is not None:  # torch.load does not check the sums that it wrote.
+                return None
+    except (OSError, zipfile.BadZipFile):
+        return None
+    return dict(torch.load(checkpoint, map_location="cpu", weights_only=True))
 
 
 def _run_key(examples: Examples, settings: Settings, steps: int) -> str:
@@ -161,5 +184,5 @@ def _run_key(examples: Examples, settings: Settings, steps: int) -> str:
     digest.update(repr((settings, steps, dataset.concepts.names, examples.indices)).encode())
     digest.update(examples.labels.tobytes() + dataset.concepts.parts.tobytes())
     for index in examples.indices:
-        digest.update(dataset.concept_labels([dataset.records[index]]).tobytes())
+        digest.update(dataset.training_labels([dataset.records[index]]).tobytes())
     return digest.hexdigest()[:16]

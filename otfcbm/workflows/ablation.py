@@ -5,34 +5,52 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from otfcbm.base.errors import InputError
+from otfcbm.base.paths import asset
 from otfcbm.base.progress import Track, untracked
-from otfcbm.base.settings import Settings
+from otfcbm.base.settings import Augmentation, Schedule, Settings, read_settings
 from otfcbm.data.records import Dataset
 from otfcbm.evaluation.metrics import measure
 from otfcbm.evaluation.predictions import predict
-from otfcbm.features.encoding import encode_dataset
+from otfcbm.evaluation.sight import sight_metrics
+from otfcbm.features.encoding import Extractor, cached_encoder, encode_dataset
 from otfcbm.features.examples import Examples
 from otfcbm.features.model_labels import with_model_labels
+from otfcbm.method.wiring import Wiring
 from otfcbm.model.config import Metric
+from otfcbm.workflows.preparation import Material, material_for, prepared, suited
 from otfcbm.workflows.retraining import black_box_top1
-from otfcbm.workflows.train import prepared, suited, train_on
+from otfcbm.workflows.train import train_on
 
 Changes = dict[str, Any]
 BLACK_BOX = "Black box (linear probe)"
 LINEAR_HEAD: Changes = {"knots": 2}
 NO_LEAKAGE: Changes = {"leakage_weight": 0}
 UNGUARDED: Changes = {"edit_share": 0, "rounded_share": 0, "dead_zone": 0}
-NO_REGIONS: Changes = {"scoring": "linear"}
-PLAN_SCORES: Changes = {"scoring": "transport"}
+NO_REGIONS: Changes = {
+    "scoring": "linear",
+    "joint": True,
+    "soft_labels": 0,
+    "edit_share": 0.5,
+    "rounded_share": 0.3,
+}
+# The papers' own steps are compared without the parts, which would do most of the work for all.
+REGIONS_ONLY: Changes = {"part_maps": False}
+PLAN_SCORES: Changes = {"scoring": "transport", **REGIONS_ONLY}
 CLASSICAL: Changes = {"cost": "cosine", "balanced": True, "lambda_bg": 0}
 LABEL_FREE: Changes = {"model_labels": True, "soft_labels": 1, **UNGUARDED}
-AS_PRINTED: Changes = {
-    **LINEAR_HEAD,
-    **NO_LEAKAGE,
-    **UNGUARDED,
-    **{"layer_norm": True, "conditioned": True, "top_regions": 3, "inverse_ot_loss": "printed"},
-    **dict.fromkeys(("concept_weight", "grounding_weight", "stray_weight", "transport_weight"), 0),
+# The paper's model and losses, on the data's own encoders and schedule.
+SCALE = {
+    "image_encoder",
+    "text_encoder",
+    "shared_width",
+    "adapter_width",
+    *Schedule.model_fields,
+    "rate_decay",
+    *Augmentation.model_fields,
 }
+AS_PRINTED: Changes = read_settings(asset("settings", "paper.toml")).model_dump(
+    exclude_unset=True, exclude=SCALE
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +71,8 @@ STUDIES = {
             "Classical OT": PLAN_SCORES | CLASSICAL,
             "Vision-language OT": PLAN_SCORES | {"cost": "cosine"},
             "With the inverse-OT cost": PLAN_SCORES,
-            "With the flow": {},
+            "With the flow": REGIONS_ONLY,
+            "With parts, pixel colours and found concepts": {},
         },
     ),
     "costs": Study(
@@ -78,6 +97,7 @@ STUDIES = {
             BLACK_BOX: NO_REGIONS,
             "Independent CBM": NO_REGIONS | LINEAR_HEAD | NO_LEAKAGE | {"independent": True},
             "Label-free CBM": NO_REGIONS | LINEAR_HEAD | NO_LEAKAGE | LABEL_FREE,
+            "CT-CBM": NO_REGIONS | LINEAR_HEAD | NO_LEAKAGE | UNGUARDED | {"residual": True},
             "Linear head": NO_REGIONS | LINEAR_HEAD | NO_LEAKAGE,
             "Linear head, leakage loss": NO_REGIONS | LINEAR_HEAD,
             "KAN head": NO_REGIONS | NO_LEAKAGE,
@@ -87,13 +107,13 @@ STUDIES = {
     ),
     "recipe": Study(
         "The recipe",
-        (*QUALITY, "ctl"),
+        (*QUALITY, "ctl", "same_class", "same_class_colours", "same_class_others"),
         {
             "The paper's model as printed": AS_PRINTED,
-            "No grading": {"grading_weight": 0},
+            "Trained as one piece, on rounded labels": {"joint": True, "soft_labels": 0},
+            "No found concepts": {"found_per_class": 0},
             "No leakage loss": NO_LEAKAGE,
-            "No dead zone": {"dead_zone": 0},
-            "A dead zone of 0.03": {"dead_zone": 0.03},
+            "A linear head": LINEAR_HEAD,
             "The full recipe": {},
         },
     ),
@@ -131,38 +151,41 @@ class _Bench:
 
     def __init__(self, dataset: Dataset, settings: Settings, track: Track) -> None:
         self.dataset, self.settings, self.track = dataset, settings, track
-        self.examples = encode_dataset(dataset, settings, for_training=True, track=track)
-        self.unlocated: dict[str, Examples] = {}
+        self.material = material_for(dataset, settings, track)
         self.results: dict[str, dict[str, Metric]] = {}
 
     def run(self, title: str, changes: Changes) -> dict[str, Metric]:
         if title == BLACK_BOX:
-            return {"top1": black_box_top1(self.examples, self.settings)}
+            return {"top1": black_box_top1(self.material.examples, self.settings)}
         key = repr(sorted(changes.items()))
         if key not in self.results:
             settings = self.settings.changed(
                 {k: v for k, v in changes.items() if k != "model_labels"}
             )
-            if model_labels := changes.get("model_labels", False):
-                settings = settings.for_model_labels(self.dataset.has_images)
-            examples = self._supervision(settings, model_labels)
-            model = train_on(examples, settings, track=self.track).model
-            # Whatever a variant was trained on, it is judged by the data's own labels.
-            found = predict(model.network, self.examples.part("test"))
-            self.results[key] = measure(
-                model.network.head, found, model.config.concept_keys
-            ).metrics
+            material = self._material(settings, changes.get("model_labels", False))
+            model = train_on(material, settings, track=self.track).model
+            test = self._test_split(material, settings)
+            found = predict(model.network, test)
+            metrics = measure(model.network.head, found, model.config.concept_keys).metrics
+            self.results[key] = metrics | sight_metrics(test.dataset, test.records, found.named)
         return self.results[key]
 
-    def _supervision(self, settings: Settings, model_labels: bool) -> Examples:
-        examples = self.examples
+    def _material(self, settings: Settings, model_labels: bool) -> Material:
+        dataset, material = self.dataset, self.material
+        if model_labels and not dataset.model_labelled:
+            dataset = with_model_labels(dataset, settings, self.track)
         if settings.locations != self.settings.locations:
-            if settings.locations not in self.unlocated:
-                self.unlocated[settings.locations] = encode_dataset(
-                    self.dataset.without_locations(), settings, for_training=True, track=self.track
-                )
-            examples = self.unlocated[settings.locations]
-        if model_labels and not self.dataset.model_labelled:
-            relabelled = with_model_labels(examples.dataset, settings, self.track)
-            return replace(examples, dataset=relabelled)
-        return examples
+            return material_for(dataset.without_locations(), settings, self.track)
+        if dataset is not self.dataset:
+            material = replace(material, examples=replace(material.examples, dataset=dataset))
+        if settings.reads_parts:
+            return material
+        return Material(material.examples, Wiring.plain(material.wiring.named_count))
+
+    def _test_split(self, material: Material, settings: Settings) -> Examples:
+        """Whatever a variant was trained on, it is judged by the data's own labels."""
+        if material.examples.table is self.material.examples.table:
+            return self.material.examples.part("test")
+        tested = replace(self.dataset, records=self.dataset.part("test"))
+        extractor = Extractor(cached_encoder(settings), settings.reads_parts, material.part_finder)
+        return encode_dataset(tested, settings, extractor, track=self.track)

@@ -1,32 +1,32 @@
 """From a data set to a saved, calibrated and measured model."""
 
+import os
 import shutil
-from dataclasses import dataclass, replace
+import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
-from accelerate import Accelerator
+from accelerate import PartialState
 from torch import Tensor
 
 from otfcbm.base.errors import InputError
 from otfcbm.base.progress import Track, untracked
-from otfcbm.base.settings import Architecture, Settings
-from otfcbm.data.checks import check_classes, concept_notes, without_unreadable
+from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset
-from otfcbm.encoders.hub import fetch, fingerprint
 from otfcbm.encoders.siglip import PhraseEncoder
 from otfcbm.evaluation.predictions import predict
 from otfcbm.evaluation.report import report_on
 from otfcbm.features.cache import cached_texts
-from otfcbm.features.encoding import encode_dataset
-from otfcbm.features.examples import Examples
-from otfcbm.features.model_labels import with_model_labels
-from otfcbm.model.config import Config
 from otfcbm.model.model import Model
 from otfcbm.model.storage import check_vacant, load_model, save_model
-from otfcbm.training.calibration import calibrate
 from otfcbm.training.fine_tuning import fine_tune
-from otfcbm.training.trainer import LOG_FILE, fit
+from otfcbm.training.stages import fit_concepts, fit_decision
+from otfcbm.training.trainer import LOG_FILE
+from otfcbm.workflows.description import config_for
+from otfcbm.workflows.inputs import Data, dataset_from, path_from
+from otfcbm.workflows.preparation import Material, material_for, prepared, suited
 
 DEFAULT_COST = "birds"
 
@@ -38,109 +38,88 @@ class Trained:
 
 
 def train(
-    dataset: Dataset,
-    out: Path,
-    settings: Settings | None = None,
+    data: Data,
+    out: str | os.PathLike[str],
+    concepts: str | os.PathLike[str] | list[str] | None = None,
     *,
+    locations: str | os.PathLike[str] | None = None,
     command: str = "",
     track: Track = untracked,
-) -> Trained:
-    """Train every stage, measure the test split, and save the model in the new folder `out`.
+    **settings: Any,
+) -> Model:
+    """Train every stage, measure the test split, and save the model.
 
-    Until then the log and checkpoint live in OUT.partial, where a killed run finds them again.
+    A run that is interrupted continues from OUT.partial when it is called again.
+
+    Args:
+        data: Class folders, a CSV listing or a known data set, as a path or a `Dataset`.
+        out: A new folder for the model.
+        concepts: A list of words, or a file of words or labels. Without it, the data's own are
+            used, or some are chosen from a general vocabulary.
+        locations: A CSV of part keypoints, boxes or masks.
+        command: How to reproduce the model, for its card.
+        track: Wraps each long loop, to show progress.
+        settings: Any of those in docs/training.md.
+
+    Example:
+        model = otfcbm.train("photos/", "my-model", ["whiskers", "pink nose"], epochs=20)
     """
-    check_vacant(out)
-    settings = suited(settings or Settings(), dataset)
-    dataset = prepared(dataset, settings, track)
-    workspace = out.resolve().with_name(f"{out.resolve().name}.partial") / "otfcbm"
+    folder, chosen = path_from(out, "out"), Settings().changed(settings)
+    check_vacant(folder)
+    dataset = dataset_from(data, concepts, locations)
+    chosen = suited(chosen, dataset)
+    workspace = folder.resolve().with_name(f"{folder.resolve().name}.partial") / "otfcbm"
+    _probe_writable(workspace)
+    material = material_for(prepared(dataset, chosen, track), chosen, track)
     workspace.mkdir(parents=True, exist_ok=True)
-
-    processes = Accelerator()  # Unlike PartialState, it joins CPU processes too.
-    if processes.num_processes > 1:  # Each fills the cache with its own share of the records.
-        share = dataset.records[processes.process_index :: processes.num_processes]
-        encode_dataset(replace(dataset, records=share), settings, track=track)
-        processes.wait_for_everyone()
-    examples = encode_dataset(dataset, settings, for_training=True, track=track)
-    trained = train_on(examples, settings, workspace, track)
-    model = trained.model
-    model.config = model.config.model_copy(update={"name": out.resolve().name, "command": command})
-    if processes.is_main_process:
-        if settings.fine_tune_epochs:
-            model, examples = fine_tune(model, examples, settings, workspace, track)
-        if test := examples.part("test"):
-            found = predict(model.network, test)
-            report = report_on(model, test, found, labelled=True)
-            model.config = model.config.model_copy(update={"report": report})
-        save_model(model, out, {LOG_FILE: trained.log.to_csv(index=False, float_format="%.5g")})
-        model = load_model(out)
-        shutil.rmtree(workspace)
-        if not any(workspace.parent.iterdir()):
-            workspace.parent.rmdir()
-    return Trained(model, trained.log)
-
-
-def suited(settings: Settings, dataset: Dataset) -> Settings:
-    """The settings that this kind of data needs."""
-    if dataset.has_text:  # Text has no regions, so it gets f-CBM's linear concept layer.
-        settings = settings.changed({"scoring": "linear"})
-    if dataset.class_concepts is None or dataset.model_labelled:
-        settings = settings.for_model_labels(dataset.has_images)
-    if settings.fine_tune_epochs and settings.has_regions:
-        raise InputError('Fine-tuning is for models without regions. Set scoring = "linear".')
-    return settings
-
-
-def prepared(dataset: Dataset, settings: Settings, track: Track = untracked) -> Dataset:
-    """The data set checked, and labelled by a model if it has no concept labels."""
-    check_classes(dataset)
-    dataset = without_unreadable(dataset, track)
-    check_classes(dataset)
-    if dataset.class_concepts is None:
-        dataset = with_model_labels(dataset, settings, track)
-    if settings.locations != "annotated" or not dataset.has_locations:
-        dataset = dataset.without_locations()
-    return dataset.noted(*concept_notes(dataset))
+    trained = train_on(material, chosen, workspace, track)
+    model, examples = trained.model, material.examples
+    model.config = model.config.model_copy(
+        update={"name": folder.resolve().name, "command": command}
+    )
+    if not PartialState().is_main_process:
+        return model
+    if chosen.fine_tune_epochs:
+        model, examples = fine_tune(model, examples, chosen, workspace, track)
+    if test := examples.part("test"):
+        report = report_on(model, test, predict(model.network, test), labelled=True)
+        model.config = model.config.model_copy(update={"report": report})
+    save_model(model, folder, {LOG_FILE: trained.log.to_csv(index=False, float_format="%.5g")})
+    shutil.rmtree(workspace)
+    if not any(workspace.parent.iterdir()):
+        workspace.parent.rmdir()
+    return load_model(folder)
 
 
 def train_on(
-    examples: Examples, settings: Settings, workspace: Path | None = None, track: Track = untracked
+    material: Material, settings: Settings, workspace: Path | None = None, track: Track = untracked
 ) -> Trained:
     """Fit the training split's features, and calibrate on a part of it that is held out."""
-    dataset = examples.dataset
-    assert dataset.concepts is not None
-    training, validation = examples.training_and_validation(settings)
-    embeddings = concept_embeddings(dataset, settings)
-    fitted = fit(
-        training, embeddings, settings, _borrowed_cost(dataset, settings), workspace, track
+    dataset = material.examples.dataset
+    training, validation = material.examples.training_and_validation(settings)
+    embeddings, theta = concept_embeddings(dataset, settings), _borrowed_cost(dataset, settings)
+    network, log = fit_concepts(
+        training, material.wiring, embeddings, settings, theta, workspace, track
     )
-    roles = ["image_encoder"] * dataset.has_images + ["sentence_encoder"] * dataset.has_text
-    config = Config(
-        name=dataset.name,
-        architecture=settings.architecture,
-        reads_images=dataset.has_images,
-        reads_text=dataset.has_text,
-        finds_subject=dataset.has_boxes,
-        summary_width=len(fitted.network.standardise.mean),
-        text_width=0 if embeddings is None else embeddings.shape[1],
-        fingerprints={role: fingerprint(fetch(getattr(settings, role))) for role in roles},
-        classes=dataset.classes,
-        class_keys=dataset.class_keys,
-        concepts=dataset.concepts.names,
-        concept_keys=dataset.concepts.keys,
-        concept_groups=dataset.concepts.groups,
-        model_labelled=dataset.model_labelled,
-        credit=settings.credit or dataset.credit,
-        recipe=settings.model_dump(exclude=set(Architecture.model_fields)),
-        notes=dataset.notes,
-    )
-    statistics = calibrate(fitted.network, training, validation)
-    return Trained(Model(config, fitted.network, statistics), fitted.log)
+    network.part_finder = material.part_finder
+    statistics = fit_decision(network, training, validation, settings, track)
+    digests = tuple(sorted({record.digest for record in training.records + validation.records}))
+    return Trained(Model(config_for(dataset, settings, network), network, statistics, digests), log)
 
 
 def concept_embeddings(dataset: Dataset, settings: Settings) -> Tensor | None:
     if dataset.concepts is None or not settings.has_regions:
         return None
     return cached_texts(settings.text_encoder, PhraseEncoder)(dataset.concepts.names)
+
+
+def _probe_writable(workspace: Path) -> None:
+    """So that a read-only disk is refused before the long work, not after it."""
+    nearest = next(folder for folder in workspace.parents if folder.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"Cannot write in '{nearest}': {error.strerror}.") from error
 
 
 def _borrowed_cost(dataset: Dataset, settings: Settings) -> Tensor | None:

@@ -1,0 +1,60 @@
+"""What the part finder should answer: a map of each part, and whether the part shows."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+from torchvision.transforms.functional import gaussian_blur
+
+from otfcbm.base.progress import Track
+from otfcbm.data.records import Dataset
+from otfcbm.features.concept_scores import records_to_label, visibility
+from otfcbm.features.crop_stream import CropStream, Encoded
+from otfcbm.features.examples import Examples
+from otfcbm.features.locator import Locator
+from otfcbm.features.part_plan import PartPlan
+from otfcbm.features.table import Table
+from otfcbm.method.part_readings import on_cells
+from otfcbm.method.parts import CELLS_A_PATCH
+
+MAX_PHOTOS = 6000
+BLUR = 0.8  # in cells: no two annotators click the same spot
+
+
+def part_examples(
+    dataset: Dataset,
+    indices: Sequence[int],
+    plan: PartPlan,
+    stream: CropStream,
+    locator: Locator | None,
+    track: Track,
+) -> Examples:
+    """Some of these records, with the columns `tokens`, `maps` and `visible`."""
+    records, table = dataset.records, Table(len(dataset.records))
+    if plan.keypoints is not None:
+        chosen = [index for index in indices if records[index].points is not None]
+    else:
+        chosen = sorted(set(indices) & set(records_to_label(dataset, stream.settings)))
+    chosen = chosen[:: math.ceil(len(chosen) / MAX_PHOTOS) or 1]
+    if plan.keypoints is None:
+        shown = visibility([records[i] for i in chosen], plan.learnt, stream.settings, track)
+    for encoded in stream(chosen, track, "Encoding parts"):
+        if plan.keypoints is not None:
+            maps = _annotated_maps(encoded, plan.keypoints)
+            visible = maps.sum(2) > 0
+        else:
+            assert locator is not None
+            maps = on_cells(locator.maps(encoded.patches, plan.learnt))
+            visible = shown[np.searchsorted(chosen, encoded.owners)]
+        targets = {"maps": normalize(maps, p=1, dim=2), "visible": visible}
+        table.append(encoded.owners, {"tokens": encoded.patches.tokens, **targets})
+    return Examples(dataset, table, chosen)
+
+
+def _annotated_maps(encoded: Encoded, keypoints: np.ndarray) -> Tensor:
+    side = encoded.grid * CELLS_A_PATCH
+    marks = np.stack([keypoints @ crop.marks(side, keypoints.shape[1]).T for crop in encoded.crops])
+    return gaussian_blur(torch.from_numpy(marks).unflatten(2, (side, side)), 5, BLUR).flatten(2)

@@ -1,0 +1,46 @@
+"""Found concepts: how like each class's a part of the photo is."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+SHRINKAGE = 0.5
+SPARE_DIRECTIONS = 64
+MAX_WIDTH = 320
+
+
+class Likeness(nn.Module):
+    """For each of F parts, a space in which the spread within a class is the same every way."""
+
+    mean: Tensor  # [F, D]
+    projection: Tensor  # [F, D, width]
+    prototypes: Tensor  # [F, C, width], of unit length
+
+    def __init__(self, token_width: int, parts: int, classes: int) -> None:
+        super().__init__()
+        width = min(token_width, classes + SPARE_DIRECTIONS, MAX_WIDTH)
+        self.register_buffer("mean", torch.zeros(parts, token_width))
+        self.register_buffer("projection", torch.zeros(parts, token_width, width))
+        self.register_buffer("prototypes", torch.zeros(parts, classes, width))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """-|c - x|², as [B, F, n, C], for n tokens [B, F, n, D] to compare with each part's."""
+        centred = (normalize(tokens, dim=-1) - self.mean[:, None]).transpose(0, 1)
+        x = normalize(centred.flatten(1, 2) @ self.projection, dim=-1)
+        cosines = (x @ self.prototypes.mT).unflatten(1, centred.shape[1:3]).transpose(0, 1)
+        return 2 * cosines - 2
+
+    def fit(self, counts: Tensor, sums: Tensor, products: Tensor) -> None:
+        """From unit tokens' weights [F, C] and sums [F, C, D] by class, and products [F, D, D]."""
+        counts, total = counts[..., None].clamp_min(1e-6), counts.sum(1)[:, None, None] + 1e-6
+        means, mean = sums / counts, sums.sum(1, keepdim=True) / total
+        within = (products - sums.mT @ means) / total
+        size = within.diagonal(dim1=1, dim2=2).mean(1)[:, None, None].clamp_min(1e-7)
+        # Few photos estimate the spread poorly, so it is drawn further towards a sphere.
+        shrinkage = SHRINKAGE + within.shape[1] / total / 4
+        eye = torch.eye(within.shape[1])
+        whiten = torch.linalg.inv(torch.linalg.cholesky(within / size + shrinkage * eye)).mT
+        spread = whiten.mT @ (products / total - mean.mT @ mean) @ whiten
+        leading = torch.linalg.eigh(spread).eigenvectors[..., -self.projection.shape[2] :]
+        self.mean, self.projection = mean[:, 0], whiten @ leading
+        self.prototypes = normalize((means - mean) @ self.projection, dim=-1)

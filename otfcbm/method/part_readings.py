@@ -1,0 +1,104 @@
+"""What lies under each part's map: its tokens, its pixels' colours, and the regions it spans."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, embedding_bag, interpolate, logsigmoid, one_hot
+
+from otfcbm.method.colour_names import NAMES, level_of, name_table, oklab, rgb_levels
+from otfcbm.method.kan import hats
+from otfcbm.method.parts import CELLS_A_PATCH, PartFinder
+from otfcbm.method.wiring import GIVEN_PARTS
+
+KNOTS = 5
+SHADES = len(NAMES) + KNOTS**3
+# A part's colours are read at its core, over its map, and out to its edge on the subject.
+SPREADS = (1.5, 1.0, 0.6)
+SAMPLES_A_CELL = 4
+SUBJECT_FROM, SUBJECT_SHARPNESS = 0.55, 12.0
+
+
+@dataclass(frozen=True)
+class PartReadings:
+    """For Q parts and K regions."""
+
+    visible: Tensor  # [B, Q] in 0..1
+    tokens: Tensor  # [B, Q, D]
+    shades: Tensor  # [B, Q, 3, SHADES]: each colour name's share, then a finer histogram
+    spans: Tensor  # [B, Q, K], the share of the part that lies in each region
+    supplies: Tensor  # [B, Q, K, names], the same for its pixels of each colour name
+
+
+@dataclass(frozen=True)
+class PartPixels:
+    """The half of the readings that does not depend on the regions."""
+
+    visible: Tensor
+    tokens: Tensor
+    shades: Tensor
+    weights: Tensor  # [B, Q, cells]
+    names: Tensor  # [B, cells, names]
+
+    def over(self, labels: Tensor, k: int) -> PartReadings:
+        """Given each patch's region [B, N]."""
+        grid = labels.unflatten(1, (math.isqrt(labels.shape[1]), -1))
+        cells = grid.repeat_interleave(CELLS_A_PATCH, 1).repeat_interleave(CELLS_A_PATCH, 2)
+        members = one_hot(cells.flatten(1), k).float()
+        supplies = self.weights @ (members[..., None] * self.names[:, :, None]).flatten(2)
+        supplies = supplies.unflatten(2, (k, -1))
+        return PartReadings(self.visible, self.tokens, self.shades, supplies.sum(3), supplies)
+
+
+def read_parts(
+    finder: PartFinder | None, images: Tensor, tokens: Tensor, attention: Tensor, salient: Tensor
+) -> PartPixels:
+    """From RGB bytes [B, side, side, 3], patch tokens [B, N, D], attention and saliency [B, N]."""
+    side = math.isqrt(tokens.shape[1]) * CELLS_A_PATCH
+    subject = logsigmoid(SUBJECT_SHARPNESS * (on_cells(salient[:, None]) - SUBJECT_FROM))
+    logits = torch.cat([subject, on_cells(attention[:, None]).clamp_min(1e-12).log()], 1)
+    visible = torch.ones(len(tokens), len(GIVEN_PARTS))
+    if finder is not None:
+        maps = finder(tokens)
+        logits, visible = torch.cat([logits, maps.cells], 1), torch.cat([visible, maps.visible], 1)
+    core, weights, wide = (spread * logits for spread in SPREADS)
+    spread_out = torch.stack([core, weights, wide + subject], 2).softmax(3)
+    weights, shades = spread_out[:, :, 1], cell_shades(images, side)
+    on_patches = avg_pool2d(weights.unflatten(2, (side, side)), CELLS_A_PATCH, divisor_override=1)
+    return PartPixels(
+        visible,
+        on_patches.flatten(2) @ tokens,
+        (spread_out.flatten(1, 2) @ shades).unflatten(1, (-1, len(SPREADS))),
+        weights,
+        shades[..., : len(NAMES)],
+    )
+
+
+def on_cells(values: Tensor) -> Tensor:
+    """Values on patches [B, Q, N], interpolated to the finer grid of cells."""
+    grid = values.unflatten(2, (math.isqrt(values.shape[2]), -1))
+    return interpolate(grid, scale_factor=CELLS_A_PATCH, mode="bilinear").flatten(2)
+
+
+def cell_shades(images: Tensor, side: int) -> Tensor:
+    """[B, side * side, SHADES]."""
+    small = interpolate(images.permute(0, 3, 1, 2).float(), side * SAMPLES_A_CELL, mode="bilinear")
+    cells = small.permute(0, 2, 3, 1).reshape(-1, side, SAMPLES_A_CELL, side, SAMPLES_A_CELL, 3)
+    pixels = cells.transpose(2, 3).reshape(-1, SAMPLES_A_CELL**2, 3)
+    return shades_of(pixels).unflatten(0, (len(images), -1))
+
+
+def shades_of(pixels: Tensor) -> Tensor:
+    """[n, SHADES], for n groups of RGB pixels [n, size, 3] in 0..255."""
+    return embedding_bag(level_of(pixels), _shade_table(), mode="mean")
+
+
+@cache
+def _shade_table() -> Tensor:
+    lightness, a, b = oklab(rgb_levels()).unbind(1)
+    # Natural colours crowd around grey, so the knots are closest there.
+    axes = ((lightness - 0.15) / 0.8).clamp(0, 1), (24 * a).sigmoid(), (20 * b).sigmoid()
+    bins = torch.einsum("ni,nj,nk->nijk", *(hats(axis, KNOTS) for axis in axes))
+    return torch.cat([name_table(), bins.flatten(1)], 1)
