@@ -3,6 +3,7 @@
 //   data-live                             a field that is sent as it changes, not only when left
 //   data-repeats                          a button for which a double click means twice
 //   data-reveals                          a button whose result is in the top row
+//   data-opens="Checks"                   a button whose result is in that view
 //   data-point="name"                     a picture: gets the click as fractions
 //   data-drag="name"                      a picture: gets a dragged box
 //   data-upload="kind", data-download="kind"
@@ -10,6 +11,7 @@
 const FIELDS = "input, select, textarea";
 const TYPED = "textarea, [type=text], [type=search], [type=number]";
 const DRAG_PIXELS = 12;
+const VIEW_PIXELS = 380;
 
 const valuesOf = (control) => JSON.parse(control.dataset.values ?? "[]");
 
@@ -30,7 +32,17 @@ document.addEventListener("click", ({ target, detail }) => {
   if (button.dataset.download) return download(button.dataset.download, valuesOf(button));
   actFrom(button, button.dataset.act, ...valuesOf(button));
   if ("reveals" in button.dataset) revealTopRow();
+  if (button.dataset.opens) openView(button.dataset.opens);
 });
+
+function openView(label) {
+  // On a narrow screen, Gradio moves the last tabs into a menu.
+  const tabs = document.querySelectorAll("#views [role=tab], #views .overflow-dropdown button");
+  [...tabs].find((tab) => tab.textContent.trim() === label)?.click();
+  const views = document.querySelector("#views");
+  const hidden = views.getBoundingClientRect().top + VIEW_PIXELS - innerHeight;
+  if (hidden > 0) scrollBy({ top: hidden, behavior: "smooth" });
+}
 
 document.addEventListener("change", ({ target }) => {
   if (target.dataset.upload && target.files.length) {

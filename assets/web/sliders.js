@@ -22,7 +22,10 @@ function showDrag() {
   const sweep = panels.get("sweep")?.data;
   if (sweep?.concept !== concept) return false;
   const lines = document.querySelectorAll("#panel-prediction .class");
-  sweep.steps[Math.round(value * 100)].forEach(([label, probability, text], place) => {
+  const leaders = sweep.steps[Math.round(value * 100)];
+  // Going to or from "nothing recognised" changes the whole panel, which is the server's to draw.
+  if (!leaders.length || !lines.length) return false;
+  leaders.forEach(([label, probability, text], place) => {
     const [name, before, beforeText] = sweep.classes[label], line = lines[place];
     if (!line) return;
     line.querySelector(".name").textContent = name;
@@ -88,6 +91,7 @@ document.addEventListener("keydown", (event) => {
   const step = { ArrowUp: "previousElementSibling", ArrowDown: "nextElementSibling" }[event.key];
   if (!row || !step) return;
   event.preventDefault();
-  const next = row[step], slider = event.target.dataset.concept && next?.querySelector("input:enabled");
+  const next = row[step]?.matches(".choice") ? row[step][step] : row[step];
+  const slider = event.target.dataset.concept && next?.querySelector("input:enabled");
   (slider || next?.querySelector(".name"))?.focus();
 });

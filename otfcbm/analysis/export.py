@@ -26,21 +26,23 @@ class SavedEdits(BaseModel):
     edits: dict[str, Any]
     model: str = ""
     removed: list[str] = []
+    named_only: bool = False
     box: Box | None = None
     box_given: bool = True  # An export also holds a box that the model found for itself.
     background_replaced: str | None = Field(None, pattern=r"^(noise|blur|picture|#[\da-fA-F]{6})$")
     clicks: list[tuple[Fraction, Fraction, bool]] = []
 
 
-def leading_concepts(e: Explanation, count: int) -> list[str]:
-    """The present concepts that add most to the predicted class."""
+def leading_concepts(e: Explanation, count: int, among: np.ndarray | bool = True) -> list[str]:
+    """The present concepts that add most to the predicted class. `among` [M] limits them."""
     order = np.argsort(-e.contributions[:, e.ranking[0]], kind="stable")
-    return [e.model.concepts[j] for j in order[e.activations[order] >= PRESENT][:count]]
+    counts = (e.activations >= PRESENT) & (e.model.named | e.uses_found) & among & e.names_a_class
+    return [e.model.concepts[j] for j in order[counts[order]][:count]]
 
 
-def varied_concepts(e: Explanation, count: int) -> list[int]:
+def varied_concepts(e: Explanation, count: int, among: np.ndarray | bool = True) -> list[int]:
     """Leading concepts, each region's first before any region's second, so that maps differ."""
-    ranked = [e.model.concept_index(name) for name in leading_concepts(e, 5 * count)]
+    ranked = [e.model.concept_index(name) for name in leading_concepts(e, 5 * count, among)]
     regions = e.spatial.alignment.argmax(0)[ranked].tolist()
     turns = [regions[:place].count(region) for place, region in enumerate(regions)]
     return [ranked[place] for place in np.argsort(turns, kind="stable")[:count]]
@@ -50,24 +52,20 @@ def summary(explanation: Explanation | Description, *, spatial: bool = False) ->
     """The numbers, ready for JSON. `spatial` adds the regions, alignment and plan."""
     description = describe(explanation)
     e = description.shown
-    model, winner = e.model, e.ranking[0]
+    model = e.model
     result = {
         "model": model.name,
         "prediction": e.prediction,
-        "class_key": model.class_keys[winner],
-        "probability": float(e.probabilities[winner]),
+        **_decision(description),
         "unfamiliar": e.unfamiliar,
         "model_labelled": model.config.model_labelled,
         "box": e.box,
         "box_given": description.drawn_box is not None,
         "background_replaced": description.background,
         "clicks": description.clicks,
-        "compared": [model.classes[c] for c in description.pair],
-        "probabilities": {model.classes[c]: float(e.probabilities[c]) for c in e.ranking},
+        "named_only": description.named_only,
         "activations": dict(zip(model.concepts, e.activations.tolist(), strict=True)),
-        "contributions": dict(
-            zip(model.concepts, e.contributions[:, winner].tolist(), strict=True)
-        ),
+        "found_concepts": [model.concepts[j] for j in np.flatnonzero(~model.named)],
         "edits": {model.concepts[j]: value for j, value in e.edits.items()},
         "removed": [model.concepts[j] for j in sorted(description.removed)],
     }
@@ -77,13 +75,32 @@ def summary(explanation: Explanation | Description, *, spatial: bool = False) ->
     return result
 
 
+def _decision(description: Description) -> dict[str, Any]:
+    """Everything that names a class. It is empty when nothing was recognised."""
+    e = description.shown
+    model, winner = e.model, e.ranking[0]
+    if not e.names_a_class:
+        empty: dict[str, Any] = {"compared": [], "probabilities": {}, "contributions": {}}
+        return dict.fromkeys(("class_key", "probability", "lead")) | empty
+    added = e.contributions[:, winner].tolist()
+    return {
+        "class_key": model.class_keys[winner],
+        "probability": float(e.probabilities[winner]),
+        "lead": description.lead,
+        "compared": [model.classes[c] for c in description.pair],
+        "probabilities": {model.classes[c]: float(e.probabilities[c]) for c in e.ranking},
+        "contributions": dict(zip(model.concepts, added, strict=True)),
+    }
+
+
 def concepts_csv(explanation: Explanation | Description) -> str:
     """A row a concept. Names that a spreadsheet would run as formulas get a leading quote."""
     description, file = describe(explanation), io.StringIO()
     e, writer = description.shown, csv.writer(file)
-    adds = [f"adds to {e.model.classes[c]}" for c in description.pair]
+    pair = list(description.pair) if e.names_a_class else []
+    adds = [f"adds to {e.model.classes[c]}" for c in pair]
     columns = ["concept", "activation", "detected", "edited", "best region", *adds]
-    writer.writerow([*columns, "removed", "background"])
+    writer.writerow([*columns, "removed", "background", "kind", "named only"])
     for j, name in enumerate(e.model.concepts):
         writer.writerow(
             [
@@ -92,9 +109,11 @@ def concepts_csv(explanation: Explanation | Description) -> str:
                 e.detected[j],
                 "yes" if j in e.edits else "no",
                 "" if e.layout is None else e.layout.alignment[:, j].argmax() + 1,
-                *e.contributions[j, list(description.pair)],
+                *e.contributions[j, pair],
                 "yes" if j in description.removed else "no",
                 description.background or "original",
+                "named" if e.model.named[j] else "found",
+                "yes" if description.named_only else "no",
             ]
         )
     return file.getvalue()
@@ -109,6 +128,7 @@ def edits_json(explanation: Explanation | Description) -> str:
         "model": e.model.name,
         "edits": {e.model.concept_keys[j]: value for j, value in e.edits.items()},
         "removed": [e.model.concept_keys[j] for j in sorted(description.removed)],
+        "named_only": description.named_only,
         "box": description.drawn_box,
         "background_replaced": description.background,
         "clicks": description.clicks,

@@ -16,10 +16,13 @@ from otfcbm.model.model import Model
 FLAT_WITHIN = 1e-5  # in logits
 
 
-def fixed_model(model: Model, edits: Mapping[Any, float], removed: Iterable[Key] = ()) -> Model:
+def fixed_model(
+    model: Model, edits: Mapping[Any, float], removed: Iterable[Key] = (), named_only: bool = False
+) -> Model:
     """A model in which edited concepts always count as set, and removed ones count for nothing.
 
-    Their curves become flat; they are still detected and shown.
+    Their curves become flat; they are still detected and shown. `named_only` removes every found
+    concept.
     """
     network, notes = copy.deepcopy(model.network), list(model.config.notes)
     head = network.head
@@ -30,6 +33,9 @@ def fixed_model(model: Model, edits: Mapping[Any, float], removed: Iterable[Key]
     for concept in map(model.concept_index, removed):
         head.heights[concept] = 0
         notes.append(f"'{model.concepts[concept]}' was removed from the decision.")
+    if named_only and not model.named.all():
+        head.heights[model.config.wiring.named_count :] = 0
+        notes.append("The found concepts were removed from the decision.")
     # The old figures and command no longer describe this model.
     changes = {
         "name": f"{model.name}-fixed",

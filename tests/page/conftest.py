@@ -1,5 +1,6 @@
 import shutil
 import sys
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -25,17 +26,23 @@ def browser(chromium_path):
         yield playwright.chromium.launch(executable_path=chromium_path)
 
 
+@pytest.fixture(scope="package")
+def window(browser):
+    """Tabs share its cache of Gradio's scripts. Each tab is still a visit of its own."""
+    return browser.new_context(viewport={"width": 1440, "height": 900})
+
+
 @pytest.fixture
-def open_tab(browser):
+def open_tab(browser, window):
     tabs = []
 
     def open_(url, **options):
-        tabs.append(Tab(browser, url, **options))
+        tabs.append(Tab(browser.new_context(**options) if options else window, url))
         return tabs[-1]
 
     yield open_
     for tab in tabs:
-        tab.page.context.close()
+        (tab.page if tab.page.context is window else tab.page.context).close()
         assert not tab.errors
         assert not tab.foreign_requests
 
@@ -43,6 +50,18 @@ def open_tab(browser):
 @pytest.fixture
 def tab(open_tab, server):
     return open_tab(server[0])
+
+
+@pytest.fixture
+def tab_with(open_tab, server, birds, monkeypatch):
+    """Opens the page on a copy of `birds` with another config."""
+
+    def open_(**changes):
+        model = replace(birds, config=birds.config.model_copy(update=changes))
+        monkeypatch.setattr(server[1].resources, "models", [model])
+        return open_tab(server[0])
+
+    return open_
 
 
 @pytest.fixture(autouse=True)

@@ -30,9 +30,8 @@ DROP = """(target, [name, content]) => {
 
 
 class Tab:
-    def __init__(self, browser, url, width=1440, height=900, **options):
-        size = {"width": width, "height": height}
-        self.page = browser.new_context(viewport=size, **options).new_page()
+    def __init__(self, context, url):
+        self.page = context.new_page()
         self.page.set_default_timeout(PATIENCE)
         self.errors, self.requests, self.url = [], [], url
         self.page.on("pageerror", lambda error: self.errors.append(error.message))
@@ -41,7 +40,7 @@ class Tab:
         self.loaded()
 
     def loaded(self):
-        self.page.wait_for_selector(".class, .problem")
+        self.page.wait_for_selector(".class, .problem, .warning")
         self.settle()
 
     def reload(self):
@@ -130,6 +129,24 @@ class Tab:
         size = stage.bounding_box()
         stage.click(position={"x": x * size["width"], "y": y * size["height"]}, force=True)
         self.settle()
+
+    def pick(self, concept):
+        self.page.get_by_label("Search the concepts").fill(concept)
+        self.settle()
+        self.page.locator(".concept").get_by_title(concept, exact=True).click()
+        self.settle()
+
+    def named_only(self, on=True):
+        self.page.get_by_label("Named concepts only").set_checked(on)
+        self.settle()
+
+    def repainted(self):
+        """Each concept that the repainting lists, and its values before and after."""
+        self.page.wait_for_selector("#panel-repaint .moves")
+        self.settle()
+        rows = self.page.locator("#panel-repaint .moves tr:has(.name)").all()
+        cells = [row.locator("td").all_inner_texts() for row in rows]
+        return {name.strip(): (float(was), float(now)) for name, _, was, now in cells}
 
     def slider(self, concept):
         self.page.get_by_label("Search the concepts").fill(concept)

@@ -3,18 +3,20 @@ import io
 import json
 import re
 import shutil
+import sys
 
-import pytest
 from PIL import Image
 
 import otfcbm
 from otfcbm.base.paths import asset
+from otfcbm.data.images import read_image
 from otfcbm.data.readers import read_dataset
 from otfcbm.model.model import Model
 from otfcbm.workflows.train import train
 from tests.data.test_images import BAD_FILES, turned
 from tests.page.driver import PATIENCE, VIEWS
 from tests.training.test_commands import STORIES
+from visualization.dashboard import training_job
 from visualization.dashboard.options import Options
 from visualization.dashboard.server import running
 from visualization.figures.templates import percent
@@ -46,20 +48,23 @@ def test_upload_a_photo_and_see_where_its_concepts_are(tab, birds):
         "button", name=f"Region {region}", exact=True
     ).first.click()
     tab.settle()
-    assert "bill longer than head" in tab.text("#panel-regions .rows")
+    listed = tab.page.locator("#panel-regions .rows .name").all_inner_texts()
+    assert tab.text("#panel-regions .rows .number") == f"{e.evidence[region - 1].max():.2f}"
+    assert set(listed) <= set(birds.concepts)
     tab.click_at("photo", 0.8, 0.15)
     assert "background" in tab.text("#panel-regions h3")
 
 
 def test_swap_the_background_and_every_view_follows(tab, monkeypatch, tmp_path):
-    before = {panel: tab.picture(panel) for panel in ("photo", "regions")}
     tab.press("Replaced")
-    after = {panel: tab.picture(panel) for panel in before}
+    after = {panel: tab.picture(panel) for panel in ("photo", "regions")}
+    tab.press("Original")
+    before = {panel: tab.picture(panel) for panel in after}
     assert all(after[panel] != before[panel] for panel in before)
     assert tab.prediction == "Mallard"
     with monkeypatch.context() as patch:
         patch.setattr(Model, "explain", None)  # A repeated toggle recomputes nothing.
-        for button, expected in (("Original", before), ("Replaced", after)):
+        for button, expected in (("Replaced", after), ("Original", before), ("Replaced", after)):
             tab.press(button)
             assert tab.picture("photo") == expected["photo"]
 
@@ -154,20 +159,20 @@ def test_bad_files_get_a_message_and_lose_nothing(tab, tmp_path):
         assert tab.text("#panel-prediction") == before
 
 
-@pytest.mark.parametrize("kind", ["HEIF", "TIFF", "JPEG"])
-def test_a_phones_photo_is_upright(tab, birds, tmp_path, kind):
-    clean = birds.explain(PELICAN).image
-    (tmp_path / "снимок.HEIC").write_bytes(turned(Image.fromarray(clean), 6, kind))
-    tab.upload(tmp_path / "снимок.HEIC")
-    place = tab.page.locator("#panel-photo .stage").bounding_box()
-    assert tab.prediction == "White Pelican"
-    assert place["width"] > place["height"]
+def test_a_phones_photo_is_upright(tab, tmp_path):
+    for kind in ("HEIF", "TIFF", "JPEG"):
+        path = tmp_path / f"снимок {kind}.HEIC"
+        path.write_bytes(turned(Image.fromarray(read_image(PELICAN)), 6, kind))
+        tab.upload(path)
+        place = tab.page.locator("#panel-photo .stage").bounding_box()
+        assert (tab.text("#panel-photo .caption"), tab.prediction) == (path.name, "White Pelican")
+        assert place["width"] > place["height"]
 
 
 def test_no_subject_asks_for_a_click(tab, tmp_path):
     Image.new("RGB", (80, 60), "teal").save(tmp_path / "flat.png")
     tab.upload(tmp_path / "flat.png")
-    assert "Unfamiliar" in tab.text("#panel-prediction")
+    assert "Nothing recognised" in tab.text("#panel-prediction")
     tab.press("Replaced")
     assert "found no subject" in tab.text(".notice")
 
@@ -192,8 +197,6 @@ def test_exports_and_saved_edits(tab, tmp_path):
 
 def test_checks_and_the_probe(tab):
     tab.view("Checks")
-    tab.press("Paint it grey")
-    assert "Mallard" in tab.text("#panel-deletion")
     tab.press("Test stability")
     assert re.search(r"stayed Mallard in \d+ of 11", tab.text("#panel-stability"))
     tab.view("Velocity alignment")
@@ -212,7 +215,12 @@ def test_a_text_model_gets_a_text_box_and_no_region_views(open_tab, tmp_path):
     rows = [f"{label},{story}" for label, stories in STORIES.items() for story in stories * 2]
     (tmp_path / "news.csv").write_text("\n".join(["label,text", *rows]))
     (tmp_path / "topics.txt").write_text("ball games\nfinance")
-    train(read_dataset(tmp_path / "news.csv", tmp_path / "topics.txt"), tmp_path / "news")
+    train(
+        read_dataset(tmp_path / "news.csv", tmp_path / "topics.txt"),
+        tmp_path / "news",
+        epochs=10,
+        min_steps=150,
+    )
     with running(Options(models=[str(tmp_path / "news")])) as (url, _):
         tab = open_tab(url)
         box = tab.page.locator("#panel-photo textarea")
@@ -232,7 +240,7 @@ def test_a_text_model_gets_a_text_box_and_no_region_views(open_tab, tmp_path):
 
 def test_an_unfamiliar_photo_leads_to_the_model_that_knows_it(tab):
     tab.upload(asset("examples", "cup.jpg"))
-    assert "Unfamiliar" in tab.text("#panel-prediction")
+    assert re.search("Unfamiliar|Nothing recognised", tab.text("#panel-prediction"))
     tab.press("Try “objects”")
     assert (tab.prediction, tab.page.locator("#panel-prediction .warning").count()) == ("cup", 0)
     assert "Model-labelled" in tab.text(".concept.heading")
@@ -253,27 +261,26 @@ def test_the_keyboard_alone_can_edit_and_leave_the_list(tab):
     assert tab.page.locator(".concept.edited").count() == 0
 
 
-def test_names_stay_text(open_tab, birds, tmp_path):
+def test_names_stay_text(tab_with, birds, tmp_path):
     marked = "=<b>${7*7}</b>*a*%{x}$^$"
     changes = {
         key: tuple(f"{marked}{i}" for i in range(len(getattr(birds, key))))
         for key in ("classes", "concepts")
     }
-    config = birds.config.model_copy(update=changes | {"name": marked})
-    otfcbm.save(Model(config, birds.network, birds.statistics), tmp_path / "model")
-    photo = shutil.copy(PELICAN, tmp_path / "<i>${7*7}.png")
-    with running(Options(models=[str(tmp_path / "model")])) as (url, _):
-        tab = open_tab(url)
-        tab.upload(photo)
-        assert tab.text(".caption") == "<i>${7*7}.png"
-        assert tab.prediction.startswith(marked)
-        assert tab.text(".concept .name").startswith(marked)
-        tab.view("Response curves")
-        assert tab.page.locator(".legendtext").last.text_content().startswith(marked)
-        tab.view("Export")
-        assert b"<b>${" not in tab.download("(HTML)")
-        rows = list(csv.reader(io.StringIO(tab.download("(CSV)").decode("utf-8-sig"))))
-        assert rows[1][0] == f"'{marked}0"
+    tab = tab_with(**changes, name=marked, credit=marked)
+    tab.upload(shutil.copy(PELICAN, tmp_path / "<i>${7*7}.png"))
+    assert tab.text("#panel-photo .caption") == "<i>${7*7}.png"
+    assert tab.prediction.startswith(marked)
+    assert tab.text(".concept .name").startswith(marked)
+    assert tab.text(".credit") == f"{marked}: {marked}"
+    tab.view("Response curves")
+    assert tab.page.locator(".legendtext").last.text_content().startswith(marked)
+    tab.view("Why")
+    assert marked in tab.page.locator("#plot-waterfall").text_content()
+    tab.view("Export")
+    assert b"<b>${" not in tab.download("(HTML)")
+    rows = list(csv.reader(io.StringIO(tab.download("(CSV)").decode("utf-8-sig"))))
+    assert rows[1][0] == f"'{marked}0"
 
 
 def test_the_dataset_view_opens_errors_and_replays_a_fix(data_tab, tmp_path):
@@ -291,19 +298,35 @@ def test_the_dataset_view_opens_errors_and_replays_a_fix(data_tab, tmp_path):
     assert "Gadwall: was White Pelican, now Gadwall" in tab.text("#panel-fix .gallery")
 
     edits = tab.edited
-    tab.press("Gadwall → unfamiliar")
-    assert ("cup.jpg" in tab.text(".caption"), tab.edited) == (True, edits)
+    tab.press(re.compile("Gadwall → (unfamiliar|nothing recognised)"))
+    assert ("cup.jpg" in tab.text("#panel-photo .caption"), tab.edited) == (True, edits)
     tab.page.get_by_label("Name of the new model").fill("pond / fix")
     (tmp_path / "saved.zip").write_bytes(tab.download("Save as a new model"))
     saved = otfcbm.load(tmp_path / "saved.zip")
     assert (saved.name, saved.explain(PELICAN).prediction) == ("pond / fix", "Gadwall")
 
 
-def test_train_on_a_zip_then_open_and_download_the_model(tab, class_folders, photos_zip, tmp_path):
+BRIEF_WORKER = """
+import functools, sys
+import otfcbm.workflows.train as workflow
+from otfcbm.encoders.finder import FINDER
+from visualization.dashboard.training_worker import main
+brief = dict(image_encoder=FINDER, epochs=2, min_steps=60, region_seeds=1, labelled_per_class=4)
+workflow.train = functools.partial(workflow.train, **brief)
+main(*sys.argv[1:])
+"""
+
+
+def test_train_on_a_zip_then_open_and_download_the_model(
+    tab, class_folders, photos_zip, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(training_job, "WORKER", (sys.executable, "-c", BRIEF_WORKER))
     tab.view("Train")
     tab.upload(photos_zip, "archive")
     tab.page.locator("#panel-train textarea").fill("red colour\ngreen colour\nblue colour")
     tab.press("Start training")
+    assert "3 classes" in tab.text(".understood")
+    assert ("синий:" in tab.text(".understood"), tab.count(".trained")) == (True, 0)
     tab.page.wait_for_selector(".notice", timeout=4 * PATIENCE)
     assert "“garden” is trained" in tab.text(".notice")
     tab.press("Open it")

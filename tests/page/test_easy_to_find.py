@@ -84,7 +84,7 @@ def test_the_plots_can_be_read_at_a_glance(tab, mallard):
 
 
 def test_a_finger_can_draw_a_box_anywhere_on_the_photo(open_tab, server):
-    tab = open_tab(server[0], width=390, height=844, has_touch=True)
+    tab = open_tab(server[0], viewport={"width": 390, "height": 844}, has_touch=True)
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 390
     tab.press("Eurasian nuthatch")  # It is small in its photo, so the zoom hides most of that.
     tab.press("Whole photo")
@@ -99,3 +99,7 @@ def test_a_finger_can_draw_a_box_anywhere_on_the_photo(open_tab, server):
     screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     tab.page.wait_for_selector("text=Reset the box")
     assert server[1].get(tab.key).state.box == pytest.approx((0.1, 0.1, 0.9, 0.9), abs=0.02)
+    tab.settle()
+    tab.press("Paint", "#panel-photo")  # Its view is among those that Gradio folds away.
+    assert tab.repainted()
+    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 390

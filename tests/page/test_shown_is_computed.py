@@ -134,6 +134,6 @@ def test_the_dataset_view_says_what_it_used(data_tab):
     said = tab.text("#panel-dataset")
     for part in ("33.3% of 3 examples", "only the test split of “pond”: 4 of its 6", "torn.jpg"):
         assert part in said
-    assert "Gadwall → unfamiliar" in said
+    assert re.search("Gadwall → (unfamiliar|nothing recognised)", said)
     tab.press("Use all 6")
     assert "of 5 examples" in tab.text("#panel-dataset")

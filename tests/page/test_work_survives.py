@@ -12,7 +12,7 @@ PELICAN, CUP = asset("examples", "pelican.png"), asset("examples", "cup.jpg")
 
 def on_show(tab):
     return (
-        tab.text(".caption"),
+        tab.text("#panel-photo .caption"),
         tab.page.input_value("#field-model"),
         tab.edited,
         tab.text("#panel-prediction"),

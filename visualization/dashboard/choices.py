@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from visualization.dashboard.painting import Paint
 from visualization.dashboard.state import Edits
 
 Phrase = Annotated[str, Field(max_length=200)]
@@ -31,7 +32,6 @@ class Choices(BaseModel):
     tau: Annotated[float, Field(ge=0.01, le=100)] | None = None
 
     phrase: Phrase = ""
-    blanking: bool = False
     stressing: bool = False
 
     whole_dataset: bool = False
@@ -50,5 +50,6 @@ class Selection:
     chosen_concept: int | None = None
     chosen_region: int | None = None
     chosen_classes: tuple[int | None, int | None] = (None, None)
+    paint: Paint | None = None
     hovered: int | None = None
     ranked_with: Edits = ()  # the edits that the list of concepts was last sorted under

@@ -54,16 +54,23 @@ def swap(
 
 @dataclass(frozen=True)
 class Corrections:
-    """A visitor's edits and removals, to apply to any explanation from their model."""
+    """A visitor's edits, removals and switch, to apply to any explanation from their model."""
 
     model: Model  # without the removed concepts
     edits: Edits
+    named_only: bool = False
 
     def __call__(self, e: Explanation) -> Explanation:
-        if self.model is e.model and not self.edits:
+        if self.model is e.model and not self.edits and not self.named_only:
             return e
-        return replace(e, model=self.model).edit(dict(self.edits))
+        return replace(e, model=self.model, uses_found=not self.named_only).edit(dict(self.edits))
 
 
 def opening_concept(e: Explanation) -> int:
-    return e.model.concept_index(next(iter(leading_concepts(e, 1)), int(e.detected.argmax())))
+    """A named one, whose heatmap a newcomer can check by eye."""
+    strongest = int(e.detected[e.model.named].argmax())
+    return e.model.concept_index(next(iter(leading_concepts(e, 1, e.model.named)), strongest))
+
+
+def pixels_of(mask: Mask | None) -> np.ndarray | None:
+    return mask.pixels if mask is not None and mask.pixels.any() else None

@@ -27,6 +27,7 @@ from visualization.dashboard.views import (
     plan,
     prediction,
     regions,
+    repaint,
     train,
     why,
 )
@@ -72,9 +73,11 @@ def lay_out(channel: Channel) -> None:
                     _column(background.swap, 2)
             with gr.Tab("Why"):
                 _place(why.why)
-            with _spatial_tab("Checks"), gr.Row():
-                for check in (checks.deletion, checks.stability, checks.disagreement):
-                    _column(check, 1)
+            with _spatial_tab("Checks"):
+                _place(repaint.repaint)
+                with gr.Row():
+                    for check in (checks.deletion, checks.stability, checks.disagreement):
+                        _column(check, 1)
             with gr.Tab("Dataset"):
                 _place(dataset.dataset, dataset.extremes, fix.fix, compare.compare)
             with gr.Tab("Model"):

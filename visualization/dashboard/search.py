@@ -15,9 +15,10 @@ SAME_WORDS = (
 
 
 def matching_concepts(model: Model, search: str) -> frozenset[int]:
-    """Those whose name or group holds every typed word, or the start of one, in any spelling."""
+    """Those whose name, group or kind holds every typed word, or its start, in any spelling."""
     words = folded(search).split()
-    texts = map("{} {}".format, model.concepts, model.config.concept_groups)
+    kinds = ["" if is_named else "found" for is_named in model.named]
+    texts = map("{} {} {}".format, model.concepts, model.config.concept_groups, kinds)
     return frozenset(
         j for j, text in enumerate(map(_in_all_spellings, texts)) if all(w in text for w in words)
     )

@@ -39,6 +39,7 @@ class State:
     picture: Source | None = None
     edits: Edits = ()
     removed: frozenset[int] = frozenset()
+    named_only: bool = False
     set_aside: tuple[SetAside, ...] = ()
     pinned: tuple[Pin, ...] = ()
 
@@ -55,6 +56,16 @@ class State:
         _, edits, removed = kept.pop(model, SetAside(model))
         others = tuple(kept.values())
         return replace(self, model=model, edits=edits, removed=removed, set_aside=others)
+
+    @property
+    def drops_found(self) -> bool:
+        """The switch is kept through a model without found concepts, where it means nothing."""
+        return self.named_only and not self.model.named.all()
+
+    @property
+    def view_of_photo(self) -> tuple[object, ...]:
+        """Everything that decides which pixels of a photo the model sees."""
+        return self.box, self.replaced and (self.clicks, self.fill, self.colour, self.picture)
 
     @property
     def photo_ids(self) -> set[int]:

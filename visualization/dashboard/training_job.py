@@ -19,7 +19,7 @@ from otfcbm.model.storage import load_model
 from visualization.dashboard import training_worker
 from visualization.dashboard.model_files import renamed
 from visualization.dashboard.presence import Presence
-from visualization.dashboard.training_worker import FAILURE, PROGRESS
+from visualization.dashboard.training_worker import FAILURE, PROGRESS, UNDERSTOOD
 
 WORKER = (sys.executable, "-m", training_worker.__name__)
 BUSY = "Another page is training a model. Try again when it has finished, or has been closed."
@@ -31,6 +31,7 @@ class TrainingJob:
         self, scratch: Path, name: str, archive: bytes, concepts: str, owner: Presence
     ) -> None:
         self.name, self.owner, self.status = name, owner, "Starting"
+        self.understood: tuple[str, ...] = ()  # what was read from the zip, a line each
         self.ended: float | None = None
         self.model: Model | None = None
         self._failure = "Training failed. The server's terminal has the details."
@@ -73,12 +74,14 @@ class TrainingJob:
     def _watch(self) -> None:
         try:
             with self._process as process:
-                for line in process.stdout or ():
-                    if line.startswith(PROGRESS):
+                for printed in process.stdout or ():
+                    line = printed.replace(f"{self._inputs}{os.sep}", "")
+                    if line.startswith(UNDERSTOOD):
+                        self.understood += (line.removeprefix(UNDERSTOOD).rstrip(),)
+                    elif line.startswith(PROGRESS):
                         self.status = line.removeprefix(PROGRESS).strip()
                     elif line.startswith(FAILURE):
-                        cause = line.removeprefix(FAILURE).strip()
-                        self._failure = cause.replace(f"{self._inputs}{os.sep}", "")
+                        self._failure = line.removeprefix(FAILURE).strip()
             if self._process.returncode == 0:
                 self.model = renamed(load_model(self._out), self.name)
         finally:

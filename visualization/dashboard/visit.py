@@ -12,12 +12,13 @@ from typing import Any, TypeVar
 from otfcbm.analysis.description import Description, compared_pair
 from otfcbm.analysis.fixes import without_concepts
 from otfcbm.base.errors import InputError
+from otfcbm.encoders.cutout import Cutout
 from otfcbm.model.explanation import Explanation
 from otfcbm.model.model import Model
 from otfcbm.model.spatial import Plan
 from visualization.dashboard import explaining
 from visualization.dashboard.choices import Choices, Selection
-from visualization.dashboard.explaining import Corrections, Mask
+from visualization.dashboard.explaining import Corrections, Mask, pixels_of
 from visualization.dashboard.history import History
 from visualization.dashboard.notices import Notice
 from visualization.dashboard.presence import Presence
@@ -25,7 +26,7 @@ from visualization.dashboard.resources import Resources
 from visualization.dashboard.sources import Example, Source
 from visualization.dashboard.state import State
 from visualization.dashboard.training_runs import TrainingRuns
-from visualization.dashboard.work import Memo
+from visualization.dashboard.work import Memo, Pending
 from visualization.figures.overlays import Frame
 
 T = TypeVar("T")
@@ -47,6 +48,7 @@ class Visit:
         self.changes_made = 0
 
         self.memo = Memo(resources.queue, size=16)
+        self.trials = Memo(resources.queue, size=48)  # A check's many results must not evict those.
         self.awaited: list[Future[Any] | None] = []
         self.sent: dict[str, tuple[str, tuple[Any, ...]]] = {}
         self._latest: dict[Callable[..., Any], tuple[tuple[Hashable, ...], Any]] = {}
@@ -82,15 +84,16 @@ class Visit:
         step()
         new = self.state
         self.clear_notice()
-        if (old.box, old.replaced) != (new.box, new.replaced):
-            self.selection.chosen_region = None  # Regions are found, and numbered, anew.
+        if old.view_of_photo != new.view_of_photo:  # Regions are found, and numbered, anew.
+            self.selection.chosen_region = self.selection.paint = None
         if old.model is not new.model:
             self.notice, self.choices.search, self.choices.example_class = None, "", None
             self.choices.lambda_bg = self.choices.epsilon = self.choices.tau = None
         if (old.model, old.source, old.text) != (new.model, new.source, new.text):
             self.scene, self.selection = uuid.uuid4().hex[:8], Selection()
-            self.choices.blanking = self.choices.stressing = False
+            self.choices.stressing = False
             self.memo.clear()
+            self.trials.clear()
             self._latest.clear()
 
     def clear_notice(self) -> None:
@@ -99,6 +102,7 @@ class Visit:
 
     def close(self) -> None:
         self.memo.clear()
+        self.trials.clear()
         self.training.cancel()
 
     def latest(self, function: Callable[..., T], *arguments: Hashable) -> T:
@@ -107,6 +111,14 @@ class Visit:
             self._latest[function] = (arguments, function(*arguments))
         result: T = self._latest[function][1]
         return result
+
+    def if_ready(self, result: Callable[[], T]) -> T | None:
+        """For a panel that shows what it has meanwhile. The page asks again when there is more."""
+        try:
+            return result()
+        except Pending as pending:
+            self.awaited.append(pending.future)
+            return None
 
     @property
     def original(self) -> Explanation:
@@ -122,8 +134,17 @@ class Visit:
 
     @property
     def mask(self) -> Mask:
-        cutout = self.latest(explaining.cutout_maker, self.resources, self.original, self.state.box)
-        return self.memo.need("Finding the subject", explaining.mask, cutout, self.state.clicks)
+        arguments = (self._cutout, self.state.clicks)
+        return self.memo.need("Finding the subject", explaining.mask, *arguments)
+
+    @property
+    def known_mask(self) -> Mask | None:
+        """Heatmaps use the mask once something has needed it, and never wait for it."""
+        return self.memo.known(explaining.mask, self._cutout, self.state.clicks)
+
+    @property
+    def _cutout(self) -> Callable[[], Cutout]:
+        return self.latest(explaining.cutout_maker, self.resources, self.original, self.state.box)
 
     @property
     def swapped(self) -> Explanation:
@@ -150,7 +171,7 @@ class Visit:
     def corrections(self) -> Corrections:
         model, removed = self.model, self.state.removed
         deciding = self.latest(without_concepts, model, removed) if removed else model
-        return Corrections(deciding, self.state.edits)
+        return Corrections(deciding, self.state.edits, self.state.drops_found)
 
     @property
     def shown(self) -> Explanation:
@@ -164,11 +185,11 @@ class Visit:
         fill = state.colour if state.fill == "colour" else state.fill
         background = None if base is self.original else fill
         made_with = (state.removed, background, state.clicks, state.box)
-        return self.latest(Description, shown, base, pair, *made_with)
+        return self.latest(_described, self.known_mask, shown, base, pair, *made_with)
 
     @property
     def frame(self) -> Frame:
-        return self.latest(_zoomed_frame, self.base)
+        return self.latest(_zoomed_frame, self.base, self.known_mask)
 
     @property
     def plan(self) -> Plan:
@@ -190,5 +211,9 @@ class Visit:
         return int(self.base.spatial.alignment[:, self.concept].argmax())
 
 
-def _zoomed_frame(e: Explanation) -> Frame:
-    return Frame.of(e, FRAME_SIDE)
+def _described(mask: Mask | None, *fields: Any) -> Description:
+    return replace(Description(*fields), subject=pixels_of(mask))
+
+
+def _zoomed_frame(e: Explanation, mask: Mask | None) -> Frame:
+    return Frame.of(e, FRAME_SIDE, mask=pixels_of(mask))

@@ -64,6 +64,16 @@ class Memo:
             raise Pending(label, future)
         return future.result()
 
+    def known(self, function: Callable[..., T], *arguments: Hashable) -> T | None:
+        """The function's result if there is one already. It starts no work."""
+        key = (function, *arguments)
+        with self._lock:
+            future: Future[T] | None = self._futures.get(key)
+            if future is None or not future.done() or future.exception() is not None:
+                return None
+            self._futures.move_to_end(key)
+            return future.result()
+
     def _failed_a_while_ago(self, future: Future[Any]) -> bool:
         """A failure is shown for a moment and then tried again: a download may work next time."""
         if not future.done() or future.exception() is None:

@@ -1,11 +1,13 @@
 """Plots of the step from concepts to classes, and of a model's report."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from otfcbm.analysis.description import Description, counted
+from otfcbm.analysis.description import FOUND_MARK, Description, counted, marked
 from otfcbm.data.records import PRESENT
+from otfcbm.model.bottleneck import response
 from otfcbm.model.config import Report
 from otfcbm.model.explanation import Explanation
 from visualization.figures.palette import CLASS_COLOURS, EDITED, NEUTRAL, OPPOSES, SUPPORTS
@@ -14,11 +16,17 @@ from visualization.figures.plotting import Figure, axis, figure, literal, named_
 WATERFALL_STEPS = 10
 
 
+class Step(NamedTuple):
+    name: str
+    size: float  # in logits
+    is_found: bool = False
+
+
 def response_curves(e: Explanation, concept: int, classes: Sequence[int]) -> Figure:
     """The first shape is the marker at the slider's value; the second is the detected value."""
     model = e.model
     knots = np.linspace(0, 1, model.network.head.knots)
-    curves, counts = model.response(concept, knots), model.statistics.histograms[concept].numpy()
+    curves, counts = response(e.head, concept, knots), model.statistics.histograms[concept].numpy()
     histogram = {
         "type": "bar",
         "name": "training examples",
@@ -35,7 +43,11 @@ def response_curves(e: Explanation, concept: int, classes: Sequence[int]) -> Fig
             "x": numbers(knots),
             "y": numbers(curves[:, c]),
             "yaxis": "y2",
-            "line": {"color": colour, "width": 2.5},
+            "line": {
+                "color": colour,
+                "width": 2.5,
+                "dash": "solid" if model.named[concept] else "dash",
+            },
         }
         for c, colour in zip(classes, CLASS_COLOURS, strict=False)
     ]
@@ -53,19 +65,28 @@ def response_curves(e: Explanation, concept: int, classes: Sequence[int]) -> Fig
             marker(e.activations[concept], color=EDITED, width=3),
             marker(e.detected[concept], color=NEUTRAL, width=1.5, dash="dot"),
         ],
-        xaxis=axis(f"activation of {literal(model.concepts[concept], 60)}", range=[-0.02, 1.02]),
+        xaxis=axis(f"activation of {literal(marked(e, concept), 60)}", range=[-0.02, 1.02]),
         yaxis=axis("training examples (log)", type="log", side="right", showgrid=False, dtick=1),
         yaxis2=axis("added to the class's logit", overlaying="y", side="left", tickmode="auto"),
     )
 
 
-def margin_steps(description: Description, reasons: Sequence[int]) -> list[tuple[str, float]]:
+def margin_steps(description: Description, reasons: Sequence[int]) -> list[Step]:
     """The steps from the biases to the first class's lead over the second. They sum to the lead."""
-    parts, start = description.shown.margin(*description.pair)
-    steps = [("an average example", start)]
-    steps += [(step_name(description, j), float(parts[j])) for j in reasons]
-    if len(others := np.delete(parts, reasons)):
-        steps.append((counted(len(others), "other concept"), float(others.sum())))
+    e = description.shown
+    (parts, start), named = e.margin(*description.pair), e.model.named
+    steps = [Step("an average example", start)]
+    steps += [
+        Step(marked(e, j, step_name(description, j)), float(parts[j]), not named[j])
+        for j in reasons
+    ]
+    rest, is_named = np.delete(parts, reasons), np.delete(named, reasons)
+    if len(others := rest[is_named]):
+        noun = "other named concept" if description.has_found else "other concept"
+        steps.append(Step(counted(len(others), noun), float(others.sum())))
+    if len(others := rest[~is_named]) and e.uses_found:
+        name = f"{FOUND_MARK} {counted(len(others), 'other found concept')}"
+        steps.append(Step(name, float(others.sum()), is_found=True))
     return steps
 
 
@@ -89,7 +110,7 @@ def concept_state(e: Explanation, concept: int) -> str:
 
 def waterfall(description: Description, reasons: Sequence[int]) -> Figure:
     """A concept's bar has the action that picks it as its custom data."""
-    names, steps = zip(*margin_steps(description, reasons), strict=True)
+    names, steps, found = zip(*margin_steps(description, reasons), strict=True)
     totals = np.cumsum([0, *steps])
     room = 0.2 * np.ptp(totals)  # for the numbers beside the bars
     trace = {
@@ -113,7 +134,7 @@ def waterfall(description: Description, reasons: Sequence[int]) -> Figure:
         305,
         hovermode="y",  # So that the whole row takes the click, however thin its bar.
         xaxis=axis("lead in logits", range=[totals.min() - room, totals.max() + room]),
-        yaxis=named_axis([*names, "the lead"], autorange="reversed"),
+        yaxis=named_axis([*names, "the lead"], found=found, limit=52, autorange="reversed"),
     )
 
 

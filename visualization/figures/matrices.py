@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from otfcbm.analysis.description import marked
 from otfcbm.analysis.flow_path import FlowPath
 from otfcbm.method.cost import BASIS_NAMES
 from otfcbm.model.explanation import Explanation
@@ -12,18 +13,21 @@ from visualization.figures.palette import HEAT_STOPS, NEUTRAL, OPPOSES, SUPPORTS
 from visualization.figures.plotting import Figure, axis, figure, literal, named_axis, numbers
 
 
-def strongest_concepts(e: Explanation, count: int, *including: int) -> list[int]:
+def strongest_concepts(
+    e: Explanation, count: int, *including: int, named_only: bool = False
+) -> list[int]:
     """The most active concepts, ordered by their best region so that each region forms a block."""
     ranked = dict.fromkeys([*including, *np.argsort(-e.detected, kind="stable").tolist()])
     best_region = e.spatial.alignment.argmax(0)
-    return sorted(list(ranked)[:count], key=lambda j: best_region[j])
+    wanted = [j for j in ranked if e.model.named[j] or not named_only]
+    return sorted(wanted[:count], key=lambda j: best_region[j])
 
 
 def region_matrix(
     e: Explanation, values: np.ndarray, concepts: Sequence[int], top: float, quantity: str
 ) -> Figure:
     """values [K, M] for some concepts, from 0 to `top`. A cell's custom data pick it."""
-    names = [e.model.concepts[j] for j in concepts]
+    names = [marked(e, j) for j in concepts]
     regions = range(len(values))
     trace = {
         "type": "heatmap",
@@ -43,7 +47,8 @@ def region_matrix(
         "hovertemplate": "%{text}: %{z:.3f}<extra></extra>",
     }
     rows = named_axis(_region_names(e), "region", autorange="reversed")
-    return figure([trace], 330, xaxis=named_axis(names, tickangle=-50), yaxis=rows)
+    columns = named_axis(names, found=[not e.model.named[j] for j in concepts], tickangle=-50)
+    return figure([trace], 330, xaxis=columns, yaxis=rows)
 
 
 def kept_mass(e: Explanation, suppressed: Plan, plain: Plan) -> Figure:
@@ -77,7 +82,8 @@ def basis_weights(e: Explanation) -> Figure:
 
 
 def flow_figure(e: Explanation, flow: FlowPath, region: int) -> Figure:
-    names, colour = [literal(name) for name in e.model.concepts], region_colour(region)
+    names = [literal(name) for name in e.model.concepts[: len(flow.concepts)]]
+    colour = region_colour(region)
 
     def scatter(points: np.ndarray, mode: str, **options: object) -> dict[str, object]:
         x, y = numbers(points.T)
@@ -85,19 +91,19 @@ def flow_figure(e: Explanation, flow: FlowPath, region: int) -> Figure:
 
     nearest, ends = flow.concepts[flow.nearest], flow.path[[0, -1]]
     labels = [*(names[j] for j in flow.nearest), f"region {region + 1}, t = 0", "its end, t = 1"]
-    marked = np.concatenate([nearest, ends])
+    labelled = np.concatenate([nearest, ends])
     # Near concepts are near each other too, so their names stand apart in a column on the right.
     everything = np.concatenate([flow.concepts, flow.path])
     low, high = everything.min(0), everything.max(0)
     margin = 0.05 * (high - low) + 1e-6
-    heights = np.linspace(low[1], high[1], len(marked))[marked[:, 1].argsort().argsort()]
-    places = np.stack([np.full(len(marked), high[0] + margin[0]), heights], 1)
+    heights = np.linspace(low[1], high[1], len(labelled))[labelled[:, 1].argsort().argsort()]
+    places = np.stack([np.full(len(labelled), high[0] + margin[0]), heights], 1)
     faint = {"color": NEUTRAL, "size": 4, "opacity": 0.5}
     traces = [
         scatter(flow.concepts, "markers", text=names, marker=faint),
         *(
             scatter(np.stack(line), "lines", line={"color": NEUTRAL, "width": 0.6})
-            for line in zip(marked, places, strict=True)
+            for line in zip(labelled, places, strict=True)
         ),
         scatter(flow.path, "lines+markers", line={"color": colour, "width": 3}, marker={"size": 4}),
         scatter(nearest, "markers", text=labels[:-2], marker={"color": SUPPORTS, "size": 9}),

@@ -18,7 +18,9 @@ from otfcbm.data.boxes import (
     pixel_bounds,
     to_window,
 )
+from otfcbm.data.paint import greyed
 from otfcbm.model.explanation import Explanation
+from visualization.figures.heat import lit, salient_subject, stray_patches, veiled
 from visualization.figures.palette import HEAT_TABLE, region_rgb
 
 ZOOM_MARGIN = 0.12
@@ -36,14 +38,19 @@ class Frame:
     box: Box  # what the model saw, in fractions of this frame
     regions: np.ndarray  # [rows, columns], spanning `box`
     background: np.ndarray
+    saliency: np.ndarray  # [rows, columns]
+    mask: np.ndarray | None  # the subject in the whole image, if SAM has found it
 
     @classmethod
-    def of(cls, e: Explanation, side: int, zoom: bool = True) -> "Frame":
+    def of(
+        cls, e: Explanation, side: int, zoom: bool = True, mask: np.ndarray | None = None
+    ) -> "Frame":
         layout = e.spatial
         assert e.image is not None
         window = grown(layout.box, ZOOM_MARGIN) if zoom else WHOLE
         box = clipped(to_window(layout.box, window).ravel())
-        return cls(scaled(e.image, side, window), window, box, layout.regions, layout.background)
+        grids = (layout.regions, layout.background, layout.saliency)
+        return cls(scaled(e.image, side, window), window, box, *grids, mask)
 
     @cached_property
     def region_map(self) -> np.ndarray:
@@ -87,16 +94,22 @@ class Frame:
         return self._only_in_box(tinted)
 
     def with_heat(self, values: np.ndarray, smooth: bool = True) -> np.ndarray:
-        """Region values [K] on the fixed 0..1 scale: a faded photo where they are 0."""
-        bounds = pixel_bounds(self.box, self.photo.shape)
+        """Evidence [K] on the fixed 0..1 scale. Smoothing also stops it at the subject's edge."""
         grid = values.astype(np.float32)[self.regions]
+        heat = self._over_box(grid, smooth)
         if smooth:
-            neighbours, weights = self._upsampler
-            grid = (grid.ravel()[neighbours] * weights).sum(0)
-        grey = cv2.cvtColor(cv2.cvtColor(self.photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        picture = cv2.addWeighted(grey, 0.45, self.photo, 0.3, 8)
-        method = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST_EXACT
-        heat = cv2.resize(grid, picture[bounds].shape[1::-1], interpolation=method).clip(0, 1)
+            stray = grid * stray_patches(self._subject, self.regions, self.background)
+            heat = heat * self._subject + self._over_box(stray) * (1 - self._subject)
+        bounds = pixel_bounds(self.box, self.photo.shape)
+        picture = cv2.convertScaleAbs(veiled(self.photo), alpha=0.6)
+        picture[bounds] = lit(self.photo[bounds], heat)
+        return picture
+
+    def with_mass(self, values: np.ndarray, smooth: bool = True) -> np.ndarray:
+        """Regions' mass [K] in 0..1, in the colours of the plan's matrices."""
+        bounds = pixel_bounds(self.box, self.photo.shape)
+        heat = self._over_box(values.astype(np.float32)[self.regions], smooth).clip(0, 1)
+        picture = cv2.addWeighted(greyed(self.photo), 0.45, self.photo, 0.3, 8)
         colours = cv2.applyColorMap((heat * 255).astype(np.uint8), HEAT_TABLE[:, None])
         opacity = 0.72 * np.minimum(1, 2.5 * heat)
         picture[bounds] = cv2.blendLinear(colours, picture[bounds], opacity, 1 - opacity)
@@ -117,6 +130,24 @@ class Frame:
         result = cv2.convertScaleAbs(self.photo, alpha=0.5)
         result[bounds] = picture[bounds]
         return result
+
+    def _over_box(self, grid: np.ndarray, smooth: bool = True) -> np.ndarray:
+        """Values on the patches, for each pixel of the box."""
+        if smooth:
+            neighbours, weights = self._upsampler
+            grid = (grid.ravel()[neighbours] * weights).sum(0)
+        size = self.photo[pixel_bounds(self.box, self.photo.shape)].shape[1::-1]
+        method = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST_EXACT
+        return cv2.resize(grid, size, interpolation=method)
+
+    @cached_property
+    def _subject(self) -> np.ndarray:
+        """For each pixel of the box, 1 on the subject and 0 off it."""
+        bounds = pixel_bounds(self.box, self.photo.shape)
+        if self.mask is None:
+            return salient_subject(self.photo[bounds], self.saliency)
+        inside = crop(self.mask.astype(np.uint8) * 255, self.window, self.size)
+        return inside[bounds].astype(np.float32) / 255
 
     @cached_property
     def _upsampler(self) -> tuple[np.ndarray, np.ndarray]:

@@ -4,10 +4,12 @@ Building Plotly's own objects takes longer than everything else in a redraw.
 """
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+
+from visualization.figures.palette import FOUND
 
 Figure = dict[str, Any]
 GRID_COLOUR = "rgba(128, 136, 150, 0.22)"
@@ -28,9 +30,17 @@ def axis(title: str = "", **options: Any) -> dict[str, Any]:
     return style | {"title": {"text": title, "standoff": 6}, "automargin": True} | options
 
 
-def named_axis(names: Iterable[str], title: str = "", **options: Any) -> dict[str, Any]:
+def named_axis(
+    names: Iterable[str],
+    title: str = "",
+    found: Sequence[bool] = (),
+    limit: int = 34,
+    **options: Any,
+) -> dict[str, Any]:
     """Ticks at 0, 1, 2, ...: Plotly would merge equal names and parse ones that look like dates."""
-    labels = [literal(name) for name in names]
+    labels = [literal(name, limit) for name in names]
+    for place in np.flatnonzero(found):
+        labels[place] = f'<span style="color:{FOUND}"><i>{labels[place]}</i></span>'
     ticks = {"tickvals": list(range(len(labels))), "ticktext": labels}
     return axis(title, showgrid=False, zeroline=False, **ticks, **options)
 

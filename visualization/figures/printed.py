@@ -32,9 +32,11 @@ def figure_bytes(figure: Figure, kind: str, dpi: int = 300) -> bytes:
 
 
 def training_curves(log: "pd.DataFrame") -> Figure:
-    losses = log.drop(columns=["epoch", "stage"])
-    figure = Figure((2.3 * losses.shape[1], 2.6), layout="constrained")
-    for axes, name in zip(figure.subplots(1, losses.shape[1]), losses, strict=True):
+    """A plot for each loss that the log holds."""
+    losses = log.drop(columns=["epoch", "stage"], errors="ignore").dropna(axis=1, how="all")
+    figure = Figure((2.3 * max(1, losses.shape[1]), 2.6), layout="constrained")
+    for place, name in enumerate(losses, 1):
+        axes = figure.add_subplot(1, losses.shape[1], place)
         axes.plot(log["epoch"], losses[name], color=SUPPORTS)
         axes.set(title=f"{name} loss", xlabel="epoch")
     return figure
@@ -54,7 +56,8 @@ def evaluation_figures(report: Report) -> dict[str, Figure]:
         counts, top1 = zip(*report.intervention_curve, strict=True)
         axes = new_axes("interventions", "concepts set to their true values", "top-1, %")
         axes.plot(list(map(str, counts)), top1, "o-", color=SUPPORTS)
-    for key, label in (("auroc", "AUROC"), ("pointing", "pointing, %"), ("leakage", "CTL")):
+    auroc = "AUROC, per photo" if report.per_photo else "AUROC, against class labels"
+    for key, label in (("auroc", auroc), ("pointing", "pointing, %"), ("leakage", "CTL")):
         values = [getattr(concept, key) for concept in report.concepts.values()]
         if known := [value for value in values if value is not None]:
             new_axes(f"concept_{key}", label, "concepts").hist(known, 25, color=SUPPORTS)

@@ -12,7 +12,7 @@ from visualization.figures.templates import render_template
 
 def html_report(explanation: Explanation | Description) -> str:
     description = describe(explanation)
-    e = description.shown
+    e, named = description.shown, description.shown.model.named
     figure = figure_bytes(explanation_figure([description]), "png", dpi=150)
     return render_template(
         "report",
@@ -20,5 +20,5 @@ def html_report(explanation: Explanation | Description) -> str:
         description=description,
         photo=None if e.image is None else data_uri(scaled(e.image, 640)),
         figure=f"data:image/png;base64,{base64.b64encode(figure).decode()}",
-        order=description.reasons(len(e.model.concepts)),
+        order=sorted(description.reasons(0, range(len(named))), key=lambda j: not named[j]),
     )

@@ -11,12 +11,14 @@ from otfcbm.analysis.probe import probe
 from otfcbm.base.errors import InputError
 from otfcbm.model.explanation import Explanation
 from otfcbm.model.model import Model
+from visualization.dashboard.explaining import Mask, pixels_of
 from visualization.dashboard.registry import Context, panel, provider
 from visualization.dashboard.visit import Visit
 from visualization.figures.matrices import flow_figure, region_matrix, strongest_concepts
 from visualization.figures.overlays import Frame, data_uri
 
 SIDE_BY_SIDE = 6
+MOST_FOUND = 2
 SMALL_SIDE = 260
 COLUMNS = 30
 
@@ -29,7 +31,9 @@ class Gallery:
 
 @provider
 def gallery(visit: Visit) -> Gallery:
-    return visit.latest(_gallery, visit.base, visit.choices.raw)
+    return visit.latest(
+        _gallery, visit.base, visit.known_mask, visit.choices.raw, visit.state.drops_found
+    )
 
 
 @provider
@@ -39,7 +43,8 @@ def probed(visit: Visit) -> tuple[str, str]:
         return "", ""
     label = "Reading the phrase (the first one loads the text encoder)"
     try:
-        return visit.memo.need(label, _probe_picture, visit.base, visit.choices.phrase), ""
+        arguments = (visit.base, visit.known_mask, visit.choices.phrase)
+        return visit.memo.need(label, _probe_picture, *arguments), ""
     except InputError as error:
         return "", str(error)
 
@@ -55,8 +60,9 @@ def heatmaps(description: Description, gallery: Gallery, concept: int, raw: bool
 
 
 @panel
-def alignment(base: Explanation, concept: int, region: int) -> Context:
-    flow, columns = flow_path(base, region), strongest_concepts(base, COLUMNS, concept)
+def alignment(base: Explanation, concept: int, region: int, named_only: bool) -> Context:
+    flow = flow_path(base, region)
+    columns = strongest_concepts(base, COLUMNS, concept, named_only=named_only)
     plots = {
         "matrix": region_matrix(base, base.spatial.evidence, columns, 1, "evidence"),
         "flow": flow_figure(base, flow, region),
@@ -69,9 +75,11 @@ def phrase(model: Model, phrase: str, probed: tuple[str, str]) -> Context:
     return {"measured": model.config.report.metrics.get("probe_pointing")}
 
 
-def _gallery(e: Explanation, raw: bool) -> Gallery:
-    frame = Frame.of(e, SMALL_SIDE)
-    leading = varied_concepts(e, SIDE_BY_SIDE)
+def _gallery(e: Explanation, mask: Mask | None, raw: bool, named_only: bool) -> Gallery:
+    frame = Frame.of(e, SMALL_SIDE, mask=pixels_of(mask))
+    e = e.named_only() if named_only else e
+    found = varied_concepts(e, MOST_FOUND, ~e.model.named)
+    leading = [*varied_concepts(e, SIDE_BY_SIDE - len(found), e.model.named), *found]
     return Gallery(frame, {j: _heatmap(frame, e.spatial.evidence[:, j], raw) for j in leading})
 
 
@@ -79,5 +87,5 @@ def _heatmap(frame: Frame, values: np.ndarray, raw: bool) -> str:
     return data_uri(frame.with_heat(values, not raw))
 
 
-def _probe_picture(e: Explanation, phrase: str) -> str:
-    return _heatmap(Frame.of(e, SMALL_SIDE), probe(e, phrase), raw=False)
+def _probe_picture(e: Explanation, mask: Mask | None, phrase: str) -> str:
+    return _heatmap(Frame.of(e, SMALL_SIDE, mask=pixels_of(mask)), probe(e, phrase), raw=False)

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from otfcbm.analysis.description import has_odds
 from otfcbm.base.errors import InputError
 from otfcbm.data.backgrounds import Fill
 from otfcbm.data.boxes import WHOLE, Box, from_window, grown, pixel_bounds, to_window
@@ -66,7 +67,7 @@ def swap(
 ) -> Context:
     assert swapped.image is not None
     before, after = corrections(original), corrections(swapped)
-    familiar = [e for e in (before, after) if not e.unfamiliar]
+    familiar = [e for e in (before, after) if has_odds(e)]
     leaders = dict.fromkeys(
         c for place in zip(*(e.ranking[:3] for e in familiar), strict=True) for c in place
     )

@@ -1,11 +1,12 @@
 """Checks: does the model really look at a region, and is the explanation stable?"""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from otfcbm.analysis.deletion import blank_region, random_region, switch_off
-from otfcbm.analysis.description import Description
+from otfcbm.analysis.deletion import blank_region, other_regions
+from otfcbm.analysis.description import Description, has_odds
 from otfcbm.analysis.stability import Stability, disagreements
 from otfcbm.analysis.stability import stability as measure_stability
 from otfcbm.data.records import PRESENT
@@ -13,18 +14,28 @@ from otfcbm.model.explanation import Explanation
 from visualization.dashboard.explaining import Corrections, Mask
 from visualization.dashboard.registry import Context, panel, provider
 from visualization.dashboard.visit import Visit
+from visualization.figures.overlays import Frame, data_uri, scaled
 
 MOVERS = 5
 LISTED = 8
+COVERED_SIDE = 260
 
 
 @provider
-def removals(visit: Visit) -> tuple[tuple[int, Explanation], ...]:
-    """The chosen region taken away, then a random one as a control."""
-    arguments = (visit.base, visit.region, random_region(visit.base, visit.region))
-    if visit.choices.blanking:
-        return visit.memo.need("Encoding the painted photos", _blanked, *arguments)
-    return visit.latest(_switched_off, *arguments)
+def covered(visit: Visit) -> Explanation:
+    return visit.memo.need("Covering the region", blank_region, visit.base, visit.region)
+
+
+@provider
+def controls(visit: Visit) -> tuple[tuple[int, Explanation], ...]:
+    """Every other foreground region covered in turn, as far as that has got."""
+    base, done = visit.base, []
+    for region in other_regions(base, visit.region):
+        trial = visit.if_ready(partial(visit.trials.need, "Covering", _control, base, region))
+        if trial is None:
+            break
+        done.append((region, trial))
+    return tuple(done)
 
 
 @provider
@@ -38,19 +49,29 @@ def stress(visit: Visit) -> Stability | None:
 def deletion(
     description: Description,
     corrections: Corrections,
+    frame: Frame,
     concept: int,
-    removals: tuple[tuple[int, Explanation], ...],
-    blanking: bool,
+    region: int,
+    covered: Explanation,
+    controls: tuple[tuple[int, Explanation], ...],
 ) -> Context:
-    shown, trials = description.shown, [corrections(e) for _, e in removals]
-    moves = np.abs(trials[0].activations - shown.activations)
+    assert covered.image is not None
+    shown, without = description.shown, corrections(covered)
+    moves = np.abs(without.activations - shown.activations)
     moved = [j for j in np.argsort(-moves, kind="stable")[:MOVERS].tolist() if moves[j] >= 0.005]
     found_in = np.flatnonzero(shown.spatial.evidence[:, concept] >= PRESENT).tolist()
+    others = [corrections(e) for _, e in controls]
+    odds = [e.probabilities for e in others if has_odds(e)]
     return {
+        "picture": data_uri(scaled(covered.image, COVERED_SIDE, frame.window)),
         "movers": list(dict.fromkeys([concept, *moved]))[:MOVERS],
-        "trials": trials,
-        "leaders": [] if shown.unfamiliar else shown.ranking[:2].tolist(),
-        "elsewhere": [region for region in found_in if region != removals[0][0]],
+        "without": without,
+        "mean": np.mean([e.activations for e in others], 0).tolist() if others else None,
+        "mean_odds": np.mean(odds, 0).tolist() if odds and len(odds) == len(others) else None,
+        "leaders": shown.ranking[:2].tolist() if has_odds(shown) else [],
+        "total": len(other_regions(shown, region)),
+        "lower": [k for k, e in controls if e.detected[concept] <= covered.detected[concept]],
+        "elsewhere": [k for k in found_in if k != region],
     }
 
 
@@ -71,16 +92,12 @@ def stability(description: Description, stress: Stability | None) -> Context:
 @panel
 def disagreement(base: Explanation) -> Context:
     differing = disagreements(base)
-    present = int((base.detected >= PRESENT).sum())
+    present = int((base.detected[base.model.named] >= PRESENT).sum())
     return {"rows": differing[:LISTED], "count": len(differing), "present": present}
 
 
-def _blanked(e: Explanation, *regions: int) -> tuple[tuple[int, Explanation], ...]:
-    return tuple((region, blank_region(e, region)) for region in regions)
-
-
-def _switched_off(e: Explanation, *regions: int) -> tuple[tuple[int, Explanation], ...]:
-    return tuple((region, switch_off(e, region)) for region in regions)
+def _control(e: Explanation, region: int) -> Explanation:
+    return replace(blank_region(e, region), image=None, layout=None)  # Only its numbers are kept.
 
 
 def _stability(e: Explanation, mask: Mask) -> Stability:

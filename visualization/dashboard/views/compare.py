@@ -2,7 +2,7 @@
 
 import textwrap
 
-from otfcbm.model.explanation import Explanation
+from otfcbm.analysis.description import Description
 from otfcbm.model.model import Model
 from visualization.dashboard.registry import Context, action, general_action, panel
 from visualization.dashboard.state import Pin
@@ -20,7 +20,7 @@ def compare(model: Model, pinned: tuple[Pin, ...], concept: int) -> Context:
     shared = [one for one in values[0] if one in values[1]] if len(values) == 2 else []
     shared.sort(key=lambda one: -abs(values[0][one] - values[1][one]))
     return {
-        "cards": [(pin, *_picture(pin.description.shown, name)) for pin in pinned],
+        "cards": [(pin, *_picture(pin.description, name)) for pin in pinned],
         "differences": shared[:DIFFERENCES],
     }
 
@@ -39,9 +39,10 @@ def unpin(visit: Visit) -> None:
     visit.change("clearing the pins", pinned=())
 
 
-def _picture(e: Explanation, concept: str) -> tuple[str | None, bool]:
+def _picture(description: Description, concept: str) -> tuple[str | None, bool]:
     """The input's picture, and whether it carries the concept's heatmap."""
+    e = description.shown
     if e.layout is not None and concept in e.model.concepts:
         evidence = e.layout.evidence[:, e.model.concepts.index(concept)]
-        return data_uri(Frame.of(e, SIDE).with_heat(evidence)), True
+        return data_uri(Frame.of(e, SIDE, mask=description.subject).with_heat(evidence)), True
     return None if e.image is None else data_uri(scaled(e.image, SIDE)), False

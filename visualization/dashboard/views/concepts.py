@@ -6,9 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from otfcbm.analysis.description import NO_PROBABILITY, Description, chance, percent
+from otfcbm.data.records import PRESENT
 from otfcbm.model.config import Reliability
 from otfcbm.model.explanation import Explanation
 from visualization.dashboard.choices import Order
+from visualization.dashboard.concept_order import choice_of, ordered
 from visualization.dashboard.explaining import Corrections
 from visualization.dashboard.registry import Context, action, general_action, panel, provider
 from visualization.dashboard.search import matching_concepts
@@ -28,11 +30,12 @@ def filtering(visit: Visit) -> bool:
 @provider
 def listed(visit: Visit) -> tuple[int, ...]:
     """Edits do not change the order, so that a row never moves from under the pointer."""
-    ranked_with = Corrections(visit.model, visit.selection.ranked_with)
-    ranked = visit.latest(_ordered, visit.base, ranked_with, visit.choices.order)
+    ranked_with = Corrections(visit.model, visit.selection.ranked_with, visit.state.drops_found)
+    ranked = visit.latest(ordered, visit.base, ranked_with, visit.choices.order)
     wanted = visit.latest(matching_concepts, visit.model, visit.choices.search)
     if filtering(visit):
         wanted &= _changed(visit)
+    wanted = wanted.union(*(choice_of(visit.model, j) for j in wanted))  # A choice is shown whole.
     return tuple(j for j in ranked if j in wanted)
 
 
@@ -53,31 +56,51 @@ def concepts(
 ) -> Context:
     e = description.shown
     model, changed = e.model, description.removed | set(e.edits)
-    measured = model.config.report.concepts
+    # Agreement with the model that made the labels is no measure of reliability.
+    measured = {} if model.config.model_labelled else model.config.report.concepts
+    kept = {*listed[:MAX_ROWS], concept, *changed}
+    kept = kept.union(*(choice_of(model, j) for j in kept))
     rows = [
-        (j, model.concepts[j], measured.get(model.concept_keys[j], Reliability()))
-        for place, j in enumerate(listed)
-        if place < MAX_ROWS or j == concept or j in changed
+        (
+            j,
+            model.concepts[j],
+            measured.get(model.concept_keys[j], Reliability()),
+            choice_of(model, j),
+        )
+        for j in listed
+        if j in kept
     ]
+    has_rivals = len(model.group_of(concept)) > 1 and not choice_of(model, concept)
     return {
         "model": model,
         "values": e.activations.tolist(),
         "detected": e.detected.tolist(),
         "rows": rows,
+        "is_measured": bool(measured),
+        "picked": {max(one, key=e.activations.__getitem__) for *_, one in rows if one},
         "hidden": len(listed) - len(rows),
         "changed": len(changed),
-        "group": model.config.concept_groups[concept] if len(model.group_of(concept)) > 1 else "",
+        "group": model.config.concept_groups[concept] if has_rivals else "",
     }
 
 
 @panel
 def sweep(shown: Explanation, base: Explanation, swept: int) -> Context:
     """The leading classes at every position of one slider, for the page to look up mid-drag."""
-    outcomes = shown.sweep(swept, np.linspace(0, 1, SLIDER_STEPS + 1))
-    leaders = np.argsort(-outcomes, axis=1, kind="stable")[:, :TOP_CLASSES].tolist()
+    values = np.linspace(0, 1, SLIDER_STEPS + 1)
+    outcomes = shown.sweep(swept, values)
+    names_a_class = [shown.edit({swept: value}).names_a_class for value in (0, 1)]
+    leaders = [
+        top if names_a_class[int(value >= PRESENT)] else []
+        for value, top in zip(
+            values,
+            np.argsort(-outcomes, axis=1, kind="stable")[:, :TOP_CLASSES].tolist(),
+            strict=True,
+        )
+    ]
     classes = {
-        c: (shown.model.classes[c], base.probabilities[c], chance(base, c))
-        for c in np.unique(leaders).tolist()
+        c: (shown.model.classes[c], base.probabilities[c] * base.names_a_class, chance(base, c))
+        for c in set().union(*leaders)
     }
     steps = [
         [(c, round(p[c], 4), NO_PROBABILITY if shown.unfamiliar else percent(p[c])) for c in top]
@@ -120,8 +143,10 @@ def edit_group(visit: Visit, concept: int) -> None:
 
 @action
 def reset(visit: Visit, concept: int | None = None) -> None:
-    """Give one concept, or all, its own value and its own say again."""
-    edits = tuple(edit for edit in visit.state.edits if concept not in (None, edit[0]))
+    """Give one concept or choice, or all, its own value and its own say again."""
+    concept = None if concept is None else visit.model.concept_index(concept)
+    undone = _changed(visit) if concept is None else choice_of(visit.model, concept) or (concept,)
+    edits = tuple(edit for edit in visit.state.edits if edit[0] not in undone)
     removed = frozenset(j for j in visit.state.removed if concept not in (None, j))
     visit.change("the reset", edits=edits, removed=removed)
     visit.choices.only_edited = filtering(visit)
@@ -139,11 +164,3 @@ def list_edited(visit: Visit, only: bool) -> None:
 
 def _changed(visit: Visit) -> frozenset[int]:
     return visit.state.removed.union(dict(visit.state.edits))
-
-
-def _ordered(base: Explanation, ranked_with: Corrections, order: Order) -> list[int]:
-    e, names = ranked_with(base), base.model.concepts
-    if order == "name":
-        return sorted(range(len(names)), key=lambda j: names[j].casefold())
-    worth = e.worth_checking() if order == "check" else np.abs(e.contributions[:, e.ranking[0]])
-    return np.argsort(-worth, kind="stable").tolist()

@@ -14,4 +14,5 @@ def curves(
     # The unedited leaders come first, so that curves keep their colours while a slider moves.
     classes = [*base.ranking[:CURVES], shown.ranking[0], *chosen_classes]
     distinct = list(dict.fromkeys(int(c) for c in classes if c is not None))
+    distinct = distinct if shown.names_a_class else []
     return {"plots": {"curves": response_curves(shown, concept, distinct)}, "data": concept}

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from otfcbm.analysis.fixes import fixed_model
 from otfcbm.base.progress import reporting
 from otfcbm.data.boxes import WHOLE
 from otfcbm.data.images import read_image
-from otfcbm.data.records import Record
+from otfcbm.data.records import PRESENT, Record
+from otfcbm.model.explanation import NO_CLASS
 from otfcbm.model.model import Model
 from visualization.dashboard.registry import Context, action, panel, provider
 from visualization.dashboard.resources import Resources
@@ -60,7 +62,8 @@ def surveyed(visit: Visit) -> "Survey | None":
         return None
     label = resources.survey_progress or "Running the model over the data set"
     arguments = (resources, visit.model, visit.choices.whole_dataset)
-    return resources.survey_memo.need(label, _survey, *arguments)
+    found = resources.survey_memo.need(label, _survey, *arguments)
+    return visit.latest(_as_decided, found, visit.model, visit.state.drops_found)
 
 
 @panel
@@ -73,6 +76,7 @@ def dataset(
     whole_dataset: bool,
     example_class: int | None,
     example_page: int,
+    named_only: bool,
 ) -> Context:
     if resources.dataset is None:
         return {}
@@ -82,6 +86,7 @@ def dataset(
     wanted = ~surveyed.correct if example_class is None else surveyed.labels == example_class
     errors_first = sorted(np.flatnonzero(wanted).tolist(), key=surveyed.correct.__getitem__)
     return {
+        "no_answer": np.where(_is_silent(surveyed, model, named_only), NO_CLASS, "unfamiliar"),
         "total": len(resources.dataset.records),
         "tested": len(resources.dataset.part("test")),
         "notes": (*resources.dataset.notes, *surveyed.skipped),
@@ -141,6 +146,17 @@ def _survey(resources: Resources, model: Model, everything: bool) -> "Survey":
         return survey(model, resources.dataset, reporting(show), everything=everything)
     finally:
         resources.survey_progress = ""
+
+
+def _as_decided(found: "Survey", model: Model, named_only: bool) -> "Survey":
+    """Under the switch. An example that shows no concept is, like an unfamiliar one, not named."""
+    if named_only:
+        found = replace(found, predicted=found.predicted_by(fixed_model(model, {}, (), True)))
+    return replace(found, unfamiliar=found.unfamiliar | _is_silent(found, model, named_only))
+
+
+def _is_silent(found: "Survey", model: Model, named_only: bool) -> np.ndarray:
+    return ~(found.activations[:, model.named | (not named_only)] >= PRESENT).any(1)
 
 
 def _cards(found: "Survey", positions: Sequence[int]) -> list[tuple[int, str | None]]:

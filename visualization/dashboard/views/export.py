@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from otfcbm.analysis.description import Description, counted
+from otfcbm.analysis.description import NAMED_ONLY, Description, counted
 from otfcbm.analysis.export import SavedEdits, concepts_csv, edits_json, read_saved, summary
 from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import checked_box
@@ -51,6 +51,7 @@ def edits(visit: Visit, name: str, content: bytes) -> None:
     visit.change("loading the edits", state)
     parts = [counted(len(state.edits), "edit")]
     parts += [counted(len(state.removed), "removal")] * bool(state.removed)
+    parts += [NAMED_ONLY] * state.drops_found
     parts += ["the box"] * bool(saved.box and saved.box_given)
     if saved.background_replaced == "picture":  # The file does not hold the picture.
         parts.append("the background: choose its picture again, in the Background view")
@@ -65,6 +66,8 @@ def _loaded(state: State, saved: SavedEdits) -> State:
     state = replace(state, edits=tuple(model.checked_edits(saved.edits).items()))
     if "removed" in mentioned:
         state = replace(state, removed=frozenset(map(model.concept_index, saved.removed)))
+    if "named_only" in mentioned:
+        state = replace(state, named_only=saved.named_only)
     if "box" in mentioned:
         given = saved.box if saved.box_given else None
         state = replace(state, box=None if given is None else checked_box(given))

@@ -29,10 +29,11 @@ def fix(
     concept: int,
     change_page: int,
     fix_name: str,
+    named_only: bool,
 ) -> Context:
     if surveyed is None or not (edits or removed):
         return {"page": None}
-    after = surveyed.predicted_by(fixed_model(model, dict(edits), removed))
+    after = surveyed.predicted_by(fixed_model(model, dict(edits), removed, named_only))
     is_right = after == surveyed.labels
     outcomes = np.select([surveyed.correct, is_right], ["Broken", "Fixed"], "Still wrong")
     changed = sorted(np.flatnonzero(after != surveyed.predicted).tolist(), key=outcomes.__getitem__)
@@ -61,5 +62,5 @@ def fixed(visit: Visit) -> Callable[[], tuple[str, bytes]]:
     state = visit.state
     if not (state.edits or state.removed):
         raise InputError("There is no fix to save. Edit or remove a concept first.")
-    model = fixed_model(state.model, dict(state.edits), state.removed)
+    model = fixed_model(state.model, dict(state.edits), state.removed, state.named_only)
     return partial(zipped, renamed(model, visit.choices.fix_name.strip() or model.name))

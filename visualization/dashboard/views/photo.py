@@ -5,12 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from otfcbm.analysis.deletion import checked_region
+from otfcbm.analysis.description import marked
 from otfcbm.data.boxes import Box, area, checked_box, clipped, crop, from_window
+from otfcbm.data.paint import PAINTS
 from otfcbm.data.records import PRESENT
 from otfcbm.model.explanation import Explanation
 from otfcbm.model.model import Model
 from otfcbm.model.spatial import Plan
-from visualization.dashboard.explaining import Mask
+from visualization.dashboard.explaining import Mask, pixels_of
+from visualization.dashboard.painting import paint_for, part_name
 from visualization.dashboard.registry import Context, action, panel, provider
 from visualization.dashboard.sources import Source
 from visualization.dashboard.visit import FRAME_SIDE, Visit
@@ -24,7 +27,11 @@ OVERVIEW_BELOW = 0.8  # of the photo's area
 def viewport(visit: Visit) -> Frame | None:
     if not visit.model.has_regions:
         return None
-    return visit.frame if visit.choices.zoom else visit.latest(_whole_frame, visit.base)
+    return (
+        visit.frame
+        if visit.choices.zoom
+        else visit.latest(_whole_frame, visit.base, visit.known_mask)
+    )
 
 
 @provider
@@ -66,19 +73,23 @@ def photo(
         inside = crop(extra.pixels.astype(np.uint8) * 255, viewport.window, viewport.size)
         picture = with_mask(viewport.photo, inside > 127)
     elif isinstance(extra, Plan):
-        picture = viewport.with_heat(extra.mass[:, concept] / extra.mass.max(), not raw)
+        picture = viewport.with_mass(extra.mass[:, concept] / extra.mass.max(), not raw)
     elif overlay == "heatmap":
         picture = viewport.with_heat(e.spatial.evidence[:, concept], not raw)
     else:
         picture = viewport.region_picture if overlay == "regions" else viewport.plain()
     if region is not None:
         picture = viewport.outlined(picture, region)
-    found = [] if region is None else concepts_in(e, region)
+    inside = [] if region is None else concepts_in(e, region)
+    paint = paint_for(e, concept)
     return {
         "picture": data_uri(picture),
         "concept": concept,
         "region": region,
-        "found": [model.concepts[j] for j in found if e.spatial.evidence[region, j] >= PRESENT][:4],
+        "held": [marked(e, j) for j in inside if e.spatial.evidence[region, j] >= PRESENT][:4],
+        "part": part_name(model, paint.part),
+        "paint_colour": paint.colour,
+        "paint_code": PAINTS[paint.colour],
         "peak": extra.mass.max() if isinstance(extra, Plan) else None,
     }
 
@@ -122,8 +133,8 @@ def _click(visit: Visit, frame: Frame | None, x: float, y: float) -> None:
         visit.selection.chosen_region = frame.region_at(x, y)
 
 
-def _whole_frame(e: Explanation) -> Frame:
-    return Frame.of(e, FRAME_SIDE, zoom=False)
+def _whole_frame(e: Explanation, mask: Mask | None) -> Frame:
+    return Frame.of(e, FRAME_SIDE, zoom=False, mask=pixels_of(mask))
 
 
 def _small_photo(e: Explanation) -> str:

@@ -68,7 +68,9 @@ def plan(
     plans, background = {"suppressed": plan, "unsuppressed": unsuppressed}, base.spatial.background
     # The background's mass goes to concepts that are seldom the strongest, so those are added.
     drawn_in = np.argsort(-unsuppressed.mass[background].sum(0), kind="stable")
-    columns = strongest_concepts(base, COLUMNS, concept, *drawn_in[:BACKGROUND_COLUMNS].tolist())
+    columns = strongest_concepts(
+        base, COLUMNS, concept, *drawn_in[:BACKGROUND_COLUMNS].tolist(), named_only=True
+    )
     top = max(float(one.mass[:, columns].max()) for one in plans.values())
     most_kept = max(1e-12, *(one.kept.max() for one in plans.values()))
     return {
@@ -78,7 +80,7 @@ def plan(
             for key, one in plans.items()
         },
         "pictures": {
-            key: data_uri(small_frame.with_heat(one.kept / most_kept, smooth=False))
+            key: data_uri(small_frame.with_mass(one.kept / most_kept, smooth=False))
             for key, one in plans.items()
         },
         "plots": {

@@ -29,6 +29,11 @@ def run_status(visit: Visit) -> tuple[str, bool]:
 
 
 @provider
+def understood(visit: Visit) -> tuple[str, ...]:
+    return visit.training.job.understood if visit.training.job else ()
+
+
+@provider
 def archive_name(visit: Visit) -> str:
     return visit.training.archive[0] if visit.training.archive else ""
 
@@ -45,6 +50,7 @@ def train(
     model_name: str,
     typed_concepts: str,
     run_status: tuple[str, bool],
+    understood: tuple[str, ...],
     own_models: tuple[tuple[int, Model], ...],
     model: Model,
 ) -> Context:

@@ -13,6 +13,8 @@ from visualization.figures.decisions import WATERFALL_STEPS, step_name, waterfal
 @panel
 def why(description: Description) -> Context:
     e, reasons = description.shown, description.reasons(WATERFALL_STEPS)
+    if not e.names_a_class:
+        return {}
     try:
         flip, problem = e.counterfactual(description.pair[1]), ""
     except InputError as error:
