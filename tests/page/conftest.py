@@ -5,12 +5,24 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import sync_playwright
 
+from otfcbm.analysis.deletion import other_regions
 from otfcbm.base.paths import asset
 from otfcbm.data.readers import read_dataset
 from tests.page.driver import Tab
 from visualization.dashboard import training_job
 from visualization.dashboard.options import Options
+from visualization.dashboard.resources import Resources
 from visualization.dashboard.server import running
+from visualization.dashboard.views import checks
+
+
+@pytest.fixture(scope="package", autouse=True)
+def less_encoding():
+    """Spares work that few tests look at: SAM's warm-up, and all but one control region."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Resources, "preload_sam", lambda _: None)
+        patch.setattr(checks, "other_regions", lambda e, region: other_regions(e, region)[:1])
+        yield
 
 
 @pytest.fixture(scope="package")

@@ -311,7 +311,8 @@ import functools, sys
 import otfcbm.workflows.train as workflow
 from otfcbm.encoders.finder import FINDER
 from visualization.dashboard.training_worker import main
-brief = dict(image_encoder=FINDER, epochs=2, min_steps=60, region_seeds=1, labelled_per_class=4)
+brief = dict(image_encoder=FINDER, side=112, epochs=2, min_steps=40, region_seeds=1)
+brief |= dict(labelled_per_class=2, altered_share=0, occluded_share=0)
 workflow.train = functools.partial(workflow.train, **brief)
 main(*sys.argv[1:])
 """

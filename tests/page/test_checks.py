@@ -51,6 +51,7 @@ def test_a_region_off_the_subject_can_be_painted_too(mallard):
 
 
 def test_the_covered_region_comes_first_and_every_other_follows(tab, birds, mallard, monkeypatch):
+    monkeypatch.setattr(checks, "other_regions", other_regions)
     release, control = threading.Event(), checks._control
     monkeypatch.setattr(checks, "_control", lambda *a: release.wait(300) and control(*a))
     concept = birds.concept_index(tab.text(".concept.chosen .name"))

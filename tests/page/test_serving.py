@@ -101,8 +101,8 @@ def test_inside_another_blocks_it_works_and_leaves_the_rest_alone(
         assert not list(tmp_path.rglob("*.png"))
         assert "/explain" not in httpx.get(f"{url}gradio_api/info").json()["named_endpoints"]
 
-        tab.page.get_by_label("Name").fill("Ada")
-        tab.page.get_by_label("Name").press("Enter")
+        tab.page.get_by_label("Name", exact=True).fill("Ada")
+        tab.page.get_by_label("Name", exact=True).press("Enter")
         tab.page.wait_for_function("document.querySelectorAll('#theirs textarea')[1].value")
         assert tab.page.get_by_label("Greeting").input_value() == "Hello, Ada"
         assert tab.page.locator("footer").is_visible()
@@ -113,7 +113,7 @@ def test_inside_another_blocks_it_works_and_leaves_the_rest_alone(
             const options = {dataTransfer, bubbles: true, cancelable: true};
             return !element.dispatchEvent(new DragEvent("drop", options));
         }"""
-        assert not tab.page.get_by_label("Name").evaluate(drop)
+        assert not tab.page.get_by_label("Name", exact=True).evaluate(drop)
         assert tab.page.locator("#panel-photo").evaluate(drop)
 
 

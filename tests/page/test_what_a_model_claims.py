@@ -42,9 +42,12 @@ def test_the_figure_beside_a_slider_says_what_it_was_measured_against(tab_with, 
         (True, True, None),
     ):
         tab = tab_with(report=Report(concepts=figures, per_photo=per_photo), model_labelled=guessed)
-        heading, row = tab.text(".concept.heading"), tab.text(".concept:has([title='blue wing'])")
+        heading, row = (
+            tab.text(".concept.heading"),
+            tab.page.locator(".concept", has_text="blue wing"),
+        )
         assert re.findall("per photo|by class", heading) == [label] * (not guessed)
-        assert (row.split()[-3] == "0.77") == (not guessed)
+        assert row.locator("> :nth-child(5)").all_text_contents() == ["0.77"] * (not guessed)
 
 
 def test_a_blank_photo_gets_no_class_in_any_view(tab, server, birds, tmp_path):

@@ -53,7 +53,7 @@ def _draw_block(block: SubFigure, description: Description, concepts: Sequence[K
     if e.names_a_class:
         _draw_decision(block, description, reasons)
     else:
-        block.text(0.5, 0.6, "No concept is present, so no class is named.", ha="center")
+        block.text(0.5, 0.6, "Nothing was recognised, so no class is named.", ha="center")
 
 
 def _draw_decision(block: SubFigure, description: Description, reasons: Sequence[int]) -> None:

@@ -90,7 +90,7 @@ def sweep(shown: Explanation, base: Explanation, swept: int) -> Context:
     values = np.linspace(0, 1, SLIDER_STEPS + 1)
     outcomes = shown.sweep(swept, values)
     names_a_class = [shown.edit({swept: value}).names_a_class for value in (0, 1)]
-    leaders = [
+    leaders: list[list[int]] = [
         top if names_a_class[int(value >= PRESENT)] else []
         for value, top in zip(
             values,

@@ -156,7 +156,7 @@ def _as_decided(found: "Survey", model: Model, named_only: bool) -> "Survey":
 
 
 def _is_silent(found: "Survey", model: Model, named_only: bool) -> np.ndarray:
-    return ~(found.activations[:, model.named | (not named_only)] >= PRESENT).any(1)
+    return found.activations[:, model.named | (not named_only)].max(1) < PRESENT
 
 
 def _cards(found: "Survey", positions: Sequence[int]) -> list[tuple[int, str | None]]:

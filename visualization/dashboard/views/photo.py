@@ -80,13 +80,13 @@ def photo(
         picture = viewport.region_picture if overlay == "regions" else viewport.plain()
     if region is not None:
         picture = viewport.outlined(picture, region)
-    inside = [] if region is None else concepts_in(e, region)
+    ranked = [] if region is None else concepts_in(e, region)
     paint = paint_for(e, concept)
     return {
         "picture": data_uri(picture),
         "concept": concept,
         "region": region,
-        "held": [marked(e, j) for j in inside if e.spatial.evidence[region, j] >= PRESENT][:4],
+        "held": [marked(e, j) for j in ranked if e.spatial.evidence[region, j] >= PRESENT][:4],
         "part": part_name(model, paint.part),
         "paint_colour": paint.colour,
         "paint_code": PAINTS[paint.colour],

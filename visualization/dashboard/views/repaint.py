@@ -19,6 +19,7 @@ from visualization.dashboard.visit import FRAME_SIDE, Visit
 from visualization.figures.overlays import Frame, data_uri, scaled
 
 MOVERS = 4
+OLD_COLOURS = 3
 LEAST_MOVE = 0.05
 Colour = Annotated[str, Field(pattern=f"^(#[0-9a-fA-F]{{6}}|{'|'.join(PAINTS)})$")]
 
@@ -70,7 +71,8 @@ def repaint(
     # A colour that failed to rise, or to fall, is the finding, so it is listed however it moved.
     colours = colour_concepts(model, brush.part)
     seen = np.maximum(base.detected, repainted.detected) >= PRESENT
-    own = [j for name, j in colours.items() if name == brush.colour or seen[j] or moves[j] < -0.2]
+    strongest = sorted(colours.values(), key=lambda j: -base.detected[j])[:OLD_COLOURS]
+    own = [j for name, j in colours.items() if name == brush.colour or seen[j] or j in strongest]
     own.sort(key=lambda j: (j != colours.get(brush.colour), moves[j]))
     others = [j for j in np.argsort(-np.abs(moves), kind="stable").tolist() if j not in own]
     return context | {
