@@ -28,9 +28,9 @@ FOLDER_SIZE = 20
 def time_python(photos: dict[str, Path]) -> Iterator[Result]:
     model, sam = otfcbm.load("birds"), shared_sam(None)
     assert isinstance(sam, Sam2)
-    encoders = (image_encoder(name) for name in (FINDER, model.verified("image_encoder")))
-    for frozen in (sam.encoder, *encoders):
-        frozen.settle()
+    sam.encoder.settle()
+    for encoder in (image_encoder(FINDER), model.encode_pixels):
+        encoder.settle()
     plain, sam_baseline = plain_explain(model), milliseconds(plain_sam())
     for name, path in photos.items():
         baseline, boxed, whole = medians(

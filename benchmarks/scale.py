@@ -21,7 +21,6 @@ from otfcbm.data.records import Concepts, Dataset, Record
 from otfcbm.features.examples import Examples
 from otfcbm.features.table import Table
 from otfcbm.method.regions import EXTRA_FEATURES
-from otfcbm.method.wiring import Wiring
 from otfcbm.model.model import Model
 from otfcbm.training.calibration import calibrate
 from otfcbm.training.trainer import fit
@@ -53,7 +52,7 @@ def _measure(photo: Path, folder: str, classes: int, m: int, each: int) -> list[
     random = np.random.default_rng(0)
     some = examples.only(random.permutation(len(examples))[: STEPS * settings.batch_size].tolist())
     start = time.perf_counter()
-    network = fit(some, Wiring.plain(m), torch.randn(m, WIDTH), settings).network
+    network = fit(some, torch.randn(m, WIDTH), settings).network
     step = 1000 * (time.perf_counter() - start) / STEPS
 
     names, keys = examples.dataset.classes, tuple(f"concept {j}" for j in range(m))

@@ -7,6 +7,7 @@ import numpy as np
 from otfcbm.base.errors import InputError
 from otfcbm.data.concept_files import MAX_NAME_LENGTH
 from otfcbm.encoders.siglip import PhraseEncoder
+from otfcbm.method.wiring import ANYWHERE
 from otfcbm.model.explanation import Explanation
 
 _phrase_encoder = lru_cache(maxsize=1)(PhraseEncoder)
@@ -24,7 +25,7 @@ def probe(e: Explanation, phrase: str) -> np.ndarray:
     encode = _phrase_encoder(e.model.config.encoder_id("text_encoder"))
     c = layout.grounding.project(encode([phrase.strip()]))
     scores = layout.grounding.field.alignment(layout.x[None], c, layout.condition[None])[0, :, 0]
-    scales, colours = e.model.network.readout.log_scale, e.model.config.wiring.colours
-    from_regions = [j for j, colour in enumerate(colours) if not colour] or slice(len(colours))
+    scales, parts = e.model.network.readout.log_scale, e.model.config.wiring.parts
+    from_regions = [j for j, part in enumerate(parts) if part == ANYWHERE] or slice(len(parts))
     typical_scale = scales[from_regions].median().exp()
     return (typical_scale * (scores - scores.max())).exp().numpy()

@@ -20,6 +20,7 @@ Width = Annotated[int, Field(ge=1, le=8192)]
 # Without regions, the model is f-CBM: trained as one piece, on rounded labels.
 NO_REGION_DEFAULTS = {
     "joint": True,
+    "leakage_weight": 0.3,
     "soft_labels": 0.0,
     "edit_share": 0.5,
     "rounded_share": 0.3,
@@ -102,12 +103,12 @@ class Labels(Group):
 
 
 class FoundConcepts(Group):
-    found_per_class: Annotated[int, Field(ge=0, le=8)] = 2
-    quietness: Weight = 0.1
+    found_per_class: Annotated[int, Field(ge=0, le=8)] = 3
+    quietness: Weight = 0.4
 
 
 class Augmentation(Group):
-    region_seeds: Count = 2
+    region_seeds: Count = 1
     altered_share: Share = 0.45
     swapped_share: Share = 0.75
     occluded_share: Share = 0.55
@@ -131,7 +132,7 @@ class Losses(Group):
     stray_weight: Weight = 0.1
     transport_weight: Weight = 0.3
     flow_weight: Weight = 0.3
-    leakage_weight: Weight = 0.3
+    leakage_weight: Weight = 0.0
     smoothness: Weight = 0.01
 
 
@@ -143,7 +144,7 @@ class RecipeAblations(Group):
     soft_labels: Share = 1.0
     grading_weight: Weight = 0.0
     hidden_weight: Share = 0.6
-    edit_share: Share = 0.1
+    edit_share: Share = 0.02
     rounded_share: Share = 0.0
     inverse_ot_loss: Literal["kl", "printed"] = "kl"
     frozen_adapter: bool = False

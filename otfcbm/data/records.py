@@ -13,6 +13,7 @@ from otfcbm.data.text import some_of
 
 Split = Literal["train", "validation", "test"]
 PRESENT = 0.5  # From this label or activation up, a concept counts as being there.
+NOISY_LABEL_WEIGHT = 0.65
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,7 @@ class Dataset:
 
     def training_labels(self, records: Sequence[Record]) -> np.ndarray:
         """The same, but with noisy labels of a record's own averaged in."""
-        return self._blended(records, 0.5 if self.own_labels_are_noisy else 1)
+        return self._blended(records, NOISY_LABEL_WEIGHT if self.own_labels_are_noisy else 1)
 
     def _blended(self, records: Sequence[Record], own_weight: float) -> np.ndarray:
         assert self.class_concepts is not None

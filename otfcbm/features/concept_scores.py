@@ -18,6 +18,7 @@ from otfcbm.features.prompts import Prompts
 
 BEST_PATCHES = 8
 PATCH_WEIGHT = 0.7
+LABELLED_CLASSES = 10  # Fewer classes still get as many labelled photos as this many would.
 LEAST_STANDING = 1.6
 SHARPNESS = 2.5
 
@@ -83,7 +84,10 @@ def records_to_label(dataset: Dataset, settings: Settings) -> list[int]:
     for index, record in enumerate(dataset.records):
         if record.split == "train":
             members[record.label].append(index)
-    return sorted(i for indices in members.values() for i in indices[: settings.labelled_per_class])
+    each = max(
+        settings.labelled_per_class, LABELLED_CLASSES * settings.labelled_per_class // len(members)
+    )
+    return sorted(index for indices in members.values() for index in indices[:each])
 
 
 def _best(patches: Tensor, directions: Tensor) -> Tensor:

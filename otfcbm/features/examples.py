@@ -101,6 +101,10 @@ class Examples:
         )
         return training, validation
 
+    def sample(self, count: int) -> list[int]:
+        """The same few positions every time."""
+        return list(np.random.default_rng(0).permutation(len(self))[:count].tolist())
+
     def draw(self, size: int, random: np.random.Generator, each: int = CLASSMATES) -> list[int]:
         """The positions of a few examples each of some classes, all being equally likely.
 

@@ -19,7 +19,6 @@ from otfcbm.features.concept_scores import (
     score_texts,
 )
 
-CLASS_WEIGHT = 0.6
 SHARE_OF_BEST_CLASS = 0.4
 CONCEPTS_A_CLASS = 8
 
@@ -69,11 +68,9 @@ def image_margins(scores: Scores, labels: np.ndarray, prevalence: float) -> np.n
     def class_means(values: np.ndarray) -> np.ndarray:
         return np.stack([values[members == c].mean(0) for c in range(members.max() + 1)])
 
-    # One photo's similarity is noisy, and classmates share most of what they look like.
-    relative, standing = (
-        CLASS_WEIGHT * class_means(values)[members] + (1 - CLASS_WEIGHT) * values
-        for values in (scores.relative, scores.standing)
-    )
+    # A photo's own scores alone decide. Blended with its classmates' they would be less noisy, and
+    # would teach each concept to detect the class, by whatever gives that away.
+    relative, standing = scores.relative, scores.standing
     # Next to an elephant, nothing else has a trunk.
     thresholds = np.maximum(
         np.quantile(relative, 1 - prevalence), SHARE_OF_BEST_CLASS * class_means(relative).max(0)

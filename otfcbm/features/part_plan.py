@@ -43,8 +43,11 @@ def plan_parts(dataset: Dataset, settings: Settings, can_locate: bool) -> PartPl
     parts, colours = [], []
     for place, phrase in zip(places, phrases, strict=True):
         part = len(GIVEN_PARTS) + learnt.index(place) if place in learnt else ANYWHERE
-        parts.append(SUBJECT if part == ANYWHERE and phrase and not phrase.thing else part)
-        colours.append(phrase.colour if phrase and parts[-1] != ANYWHERE else "")
+        is_colour = phrase is not None and (part != ANYWHERE or not phrase.thing)
+        # Among annotated parts, a concept with none is about the whole, as a size is.
+        is_whole = place is None and (is_colour or dataset.has_locations)
+        parts.append(SUBJECT if is_whole else part)
+        colours.append(phrase.colour if phrase and is_colour else "")
     names = [
         _common_word([name for name, p in zip(concepts.names, places, strict=True) if p == place])
         if dataset.has_locations

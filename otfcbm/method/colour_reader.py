@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, layer_norm
+from torch.nn.functional import gelu, normalize
 
 from otfcbm.method.colour_names import NAMES
 from otfcbm.method.flow import VelocityField
 from otfcbm.method.part_readings import SHADES, SPREADS
 
-HIDDEN, DOUBT_HIDDEN, FIELD_HIDDEN = 96, 48, 8
+HIDDEN, FIELD_HIDDEN = 64, 8
 WIDTH = 24
-LEAST_DOUBT, MOST_DOUBT, DOUBT_SLOPE = 0.6, 4.0, 1.6  # in logits
+LEAST_DOUBT, MOST_DOUBT, DOUBT_SLOPE = 0.9, 4.0, 1.6  # in logits
+DOUBT_GAIN = 8.0
 
 
 @dataclass(frozen=True)
@@ -25,18 +26,20 @@ class ColourReading:
 class ColourReader(nn.Module):
     """Every token knows the class, so tokens may cast doubt on a colour but never propose one."""
 
+    mean: Tensor  # [Q, D], of the parts' tokens
+
     def __init__(self, token_width: int, parts: int) -> None:
         super().__init__()
         self.from_shades = nn.Linear(len(SPREADS) * SHADES, HIDDEN)
-        self.from_part = nn.Parameter(torch.zeros(parts, HIDDEN))
+        # A bill is read at its core and a wing far out, and each has its own idea of "yellow".
+        self.reach = nn.Parameter(torch.zeros(parts, len(SPREADS), 1))
+        self.gains, self.offsets = (nn.Parameter(torch.zeros(parts, HIDDEN)) for _ in range(2))
         self.adapter = nn.Sequential(nn.Linear(HIDDEN, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, WIDTH))
         self.field = VelocityField(WIDTH, FIELD_HIDDEN)
-        self.doubt = nn.Sequential(
-            nn.Dropout(0.2),
-            nn.Linear(token_width, DOUBT_HIDDEN),
-            nn.GELU(),
-            nn.Linear(DOUBT_HIDDEN, len(NAMES)),
-        )
+        self.register_buffer("mean", torch.zeros(parts, token_width))
+        self.common_doubt = nn.Parameter(torch.zeros(token_width, len(NAMES)))
+        self.own_doubt = nn.Parameter(torch.zeros(parts, token_width, len(NAMES)))
+        self.doubt_bias = nn.Parameter(torch.zeros(parts, len(NAMES)))
 
     @property
     def names(self) -> Tensor:
@@ -44,10 +47,13 @@ class ColourReader(nn.Module):
         return torch.eye(len(NAMES), WIDTH)
 
     def forward(self, shades: Tensor, tokens: Tensor) -> ColourReading:
-        hidden = self.from_shades(3 * (shades + 1e-3).sqrt().flatten(2)) + self.from_part
+        amounts = 3 * (shades + 1e-3).sqrt() * (1 + self.reach)
+        hidden = self.from_shades(amounts.flatten(2)) * (1 + self.gains) + self.offsets
         x = self.adapter(gelu(hidden)) / WIDTH**0.5
         scores = self.field.alignment(x, self.names, x.new_zeros(len(x), 0))
-        return ColourReading(x, scores, self.doubt(layer_norm(tokens, tokens.shape[-1:])).sigmoid())
+        unit = normalize(tokens - self.mean, dim=-1).transpose(0, 1)
+        doubt = DOUBT_GAIN * (unit @ (self.common_doubt + self.own_doubt / 2)).transpose(0, 1)
+        return ColourReading(x, scores, (doubt + self.doubt_bias).sigmoid())
 
 
 def doubt_gap(doubt: Tensor, logits: Tensor) -> Tensor:

@@ -4,9 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-SHRINKAGE = 0.5
+SHRINKAGE = 0.3
+CLASSES_FIRST = 1000.0
 SPARE_DIRECTIONS = 64
 MAX_WIDTH = 320
+CLEAR_LEAD = 0.07  # in squared distance
 
 
 class Likeness(nn.Module):
@@ -15,6 +17,7 @@ class Likeness(nn.Module):
     mean: Tensor  # [F, D]
     projection: Tensor  # [F, D, width]
     prototypes: Tensor  # [F, C, width], of unit length
+    floor: Tensor  # [F], the score below which a part is like no class
 
     def __init__(self, token_width: int, parts: int, classes: int) -> None:
         super().__init__()
@@ -22,6 +25,7 @@ class Likeness(nn.Module):
         self.register_buffer("mean", torch.zeros(parts, token_width))
         self.register_buffer("projection", torch.zeros(parts, token_width, width))
         self.register_buffer("prototypes", torch.zeros(parts, classes, width))
+        self.register_buffer("floor", torch.zeros(parts))
 
     def forward(self, tokens: Tensor) -> Tensor:
         """-|c - x|², as [B, F, n, C], for n tokens [B, F, n, D] to compare with each part's."""
@@ -29,6 +33,16 @@ class Likeness(nn.Module):
         x = normalize(centred.flatten(1, 2) @ self.projection, dim=-1)
         cosines = (x @ self.prototypes.mT).unflatten(1, centred.shape[1:3]).transpose(0, 1)
         return 2 * cosines - 2
+
+    def leads(self, scores: Tensor) -> Tensor:
+        """From scores [B, F, C] to how far each falls short of clearly leading the other classes.
+
+        Likeness itself would add most where a photo is easiest, and named concepts need no help.
+        A lead says the same for every clear case.
+        """
+        first, second = scores.topk(2).values.split(1, dim=2)
+        rivals = torch.where(scores == first, second, first).maximum(self.floor[:, None])
+        return (scores - rivals - CLEAR_LEAD).clamp_max(0)
 
     def fit(self, counts: Tensor, sums: Tensor, products: Tensor) -> None:
         """From unit tokens' weights [F, C] and sums [F, C, D] by class, and products [F, D, D]."""
@@ -40,7 +54,9 @@ class Likeness(nn.Module):
         shrinkage = SHRINKAGE + within.shape[1] / total / 4
         eye = torch.eye(within.shape[1])
         whiten = torch.linalg.inv(torch.linalg.cholesky(within / size + shrinkage * eye)).mT
-        spread = whiten.mT @ (products / total - mean.mT @ mean) @ whiten
+        # Every direction between classes is kept; the spare ones show a part to be like none.
+        between = sums.mT @ means / total - mean.mT @ mean
+        spread = whiten.mT @ (CLASSES_FIRST * between + within) @ whiten
         leading = torch.linalg.eigh(spread).eigenvectors[..., -self.projection.shape[2] :]
         self.mean, self.projection = mean[:, 0], whiten @ leading
         self.prototypes = normalize((means - mean) @ self.projection, dim=-1)

@@ -12,6 +12,7 @@ from otfcbm.method.colour_reader import ColourReader, doubt_gap
 from otfcbm.method.grounding import Grounding, Standardise
 from otfcbm.method.kan import KanHead
 from otfcbm.method.likeness import Likeness
+from otfcbm.method.part_adapter import PartAdapter
 from otfcbm.method.part_readings import PartReadings
 from otfcbm.method.parts import PartFinder
 from otfcbm.method.readout import Readout
@@ -30,8 +31,7 @@ class Inputs:
 @dataclass(frozen=True)
 class Detection:
     x: Tensor | None  # [B, K, D], the regions in the concept names' space
-    looks: Tensor  # [B, K, named], their alignment with the names, wherever they are
-    scores: Tensor  # [B, K, M], the whole alignment; K is 1 for a model without regions
+    scores: Tensor  # [B, K, M], the alignment; K is 1 for a model without regions
     logits: Tensor  # [B, M]
     activations: Tensor  # [B, M]
 
@@ -60,6 +60,9 @@ class Network(nn.Module):
         learnt = parts - len(GIVEN_PARTS)
         self.part_finder = PartFinder(summary_width, learnt) if learnt > 0 else None
         self.colour_reader = ColourReader(summary_width, parts) if wiring.colour_concepts else None
+        self.part_adapter: PartAdapter | None = None
+        if wiring.look_concepts and self.grounding is not None:
+            self.part_adapter = PartAdapter(parts, summary_width, self.grounding.concepts.shape[1])
         self.likeness = Likeness(summary_width, found, classes) if found else None
         self.readout = Readout(m, design.top_regions, design.dead_zone, design.layer_norm)
         self.head = KanHead(m, classes, design.knots)
@@ -87,23 +90,30 @@ class Network(nn.Module):
                 what, gaps = torch.cat([what, alike], 2), torch.cat([gaps, found_gaps], 2)
             scores = what - gaps / self.readout.log_scale.exp()
         logits = self.readout(scores)
-        return Detection(x, looks, scores, logits, self.readout.squash(logits))
+        return Detection(x, scores, logits, self.readout.squash(logits))
 
     def _named(self, looks: Tensor, readings: PartReadings) -> tuple[Tensor, Tensor]:
         """What each named concept sees, and how many logits each region falls short by."""
         parts = torch.tensor(self.wiring.parts)
-        claims, what, doubts = readings.spans[:, parts], looks, torch.zeros_like(looks[:, 0])
+        claims, what, doubts = (
+            readings.spans[:, parts],
+            looks.clone(),
+            torch.zeros_like(looks[:, 0]),
+        )
+        if self.part_adapter is not None and self.grounding is not None:
+            chosen = self.wiring.look_concepts
+            seen = self.part_adapter.scores(self.grounding, readings.tokens, parts[chosen], chosen)
+            what[:, :, chosen] = seen[:, None]
         if self.colour_reader is not None:
             chosen = self.wiring.colour_concepts
             on, names = parts[chosen], [NAMES.index(self.wiring.colours[j]) for j in chosen]
             read = self.colour_reader(readings.shades, readings.tokens)
-            what = looks.clone()
             what[:, :, chosen] = read.scores[:, None, on, names]
             supplies = readings.supplies.mT[:, on, names]
             claims[:, chosen] = colour_claims(claims[:, chosen], supplies)
             seen = self.readout.region_logits(what[:, 0], slice(len(parts)))[:, chosen]
             doubts[:, chosen] = doubt_gap(read.doubt[:, on, names], seen)
-        placed = (parts != ANYWHERE).to(looks.device)
+        placed = parts != ANYWHERE
         return what, placed * where_gap(claims, readings.visible[:, parts]) + doubts[:, None]
 
     def _found(
@@ -114,4 +124,4 @@ class Network(nn.Module):
         scores = likeness(torch.cat([readings.tokens[:, parts, None], each_region], 2)).mT
         claims = likeness_claims(readings.spans[:, parts, None], scores[..., 1:]).flatten(1, 2)
         gaps = where_gap(claims, readings.visible[:, parts].repeat_interleave(scores.shape[2], 1))
-        return scores[..., 0].flatten(1)[:, None].expand_as(gaps), gaps
+        return likeness.leads(scores[..., 0]).flatten(1)[:, None].expand_as(gaps), gaps

@@ -6,19 +6,27 @@ from functools import cache
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, embedding_bag, interpolate, logsigmoid, one_hot
+from torch.nn.functional import (
+    avg_pool2d,
+    embedding_bag,
+    interpolate,
+    logsigmoid,
+    normalize,
+    one_hot,
+)
 
 from otfcbm.method.colour_names import NAMES, level_of, name_table, oklab, rgb_levels
 from otfcbm.method.kan import hats
+from otfcbm.method.matte import SUBJECT_FROM, matte
 from otfcbm.method.parts import CELLS_A_PATCH, PartFinder
 from otfcbm.method.wiring import GIVEN_PARTS
 
 KNOTS = 5
 SHADES = len(NAMES) + KNOTS**3
-# A part's colours are read at its core, over its map, and out to its edge on the subject.
-SPREADS = (1.5, 1.0, 0.6)
+# A part's colours are read at its core, over its map, and twice further out on the subject.
+SPREADS = (1.5, 1.0, 0.6, 0.35)
 SAMPLES_A_CELL = 4
-SUBJECT_FROM, SUBJECT_SHARPNESS = 0.55, 12.0
+SUBJECT_SHARPNESS = 12.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class PartReadings:
 
     visible: Tensor  # [B, Q] in 0..1
     tokens: Tensor  # [B, Q, D]
-    shades: Tensor  # [B, Q, 3, SHADES]: each colour name's share, then a finer histogram
+    shades: Tensor  # [B, Q, 4, SHADES]: each colour name's share, then a finer histogram
     spans: Tensor  # [B, Q, K], the share of the part that lies in each region
     supplies: Tensor  # [B, Q, K, names], the same for its pixels of each colour name
 
@@ -40,7 +48,7 @@ class PartPixels:
     tokens: Tensor
     shades: Tensor
     weights: Tensor  # [B, Q, cells]
-    names: Tensor  # [B, cells, names]
+    names: Tensor  # [B, cells, names], counting the subject's own pixels only
 
     def over(self, labels: Tensor, k: int) -> PartReadings:
         """Given each patch's region [B, N]."""
@@ -48,8 +56,10 @@ class PartPixels:
         cells = grid.repeat_interleave(CELLS_A_PATCH, 1).repeat_interleave(CELLS_A_PATCH, 2)
         members = one_hot(cells.flatten(1), k).float()
         supplies = self.weights @ (members[..., None] * self.names[:, :, None]).flatten(2)
-        supplies = supplies.unflatten(2, (k, -1))
-        return PartReadings(self.visible, self.tokens, self.shades, supplies.sum(3), supplies)
+        supplies = normalize(supplies, p=1, dim=2).unflatten(2, (k, -1))
+        return PartReadings(
+            self.visible, self.tokens, self.shades, self.weights @ members, supplies
+        )
 
 
 def read_parts(
@@ -61,16 +71,18 @@ def read_parts(
     logits = torch.cat([subject, on_cells(attention[:, None]).clamp_min(1e-12).log()], 1)
     visible = torch.ones(len(tokens), len(GIVEN_PARTS))
     if finder is not None:
-        maps = finder(tokens)
-        logits, visible = torch.cat([logits, maps.cells], 1), torch.cat([visible, maps.visible], 1)
-    core, weights, wide = (spread * logits for spread in SPREADS)
-    spread_out = torch.stack([core, weights, wide + subject], 2).softmax(3)
-    weights, shades = spread_out[:, :, 1], cell_shades(images, side)
+        learnt = finder(tokens)
+        logits = torch.cat([logits, learnt.cells], 1)
+        visible = torch.cat([visible, learnt.visible], 1)
+    maps = [spread * logits + (spread < 1) * subject for spread in SPREADS]
+    spread_out = torch.stack(maps, 2).softmax(3)
+    weights, shades = spread_out[:, :, 1], cell_shades(images, salient, side)
     on_patches = avg_pool2d(weights.unflatten(2, (side, side)), CELLS_A_PATCH, divisor_override=1)
+    sums = (spread_out.flatten(1, 2) @ shades).unflatten(1, (-1, len(SPREADS)))
     return PartPixels(
         visible,
         on_patches.flatten(2) @ tokens,
-        (spread_out.flatten(1, 2) @ shades).unflatten(1, (-1, len(SPREADS))),
+        sums / sums[..., : len(NAMES)].sum(3, keepdim=True).clamp_min(1e-12),
         weights,
         shades[..., : len(NAMES)],
     )
@@ -82,17 +94,20 @@ def on_cells(values: Tensor) -> Tensor:
     return interpolate(grid, scale_factor=CELLS_A_PATCH, mode="bilinear").flatten(2)
 
 
-def cell_shades(images: Tensor, side: int) -> Tensor:
-    """[B, side * side, SHADES]."""
+def cell_shades(images: Tensor, salient: Tensor, side: int) -> Tensor:
+    """[B, side * side, SHADES], each pixel counting as far as it is the subject's."""
     small = interpolate(images.permute(0, 3, 1, 2).float(), side * SAMPLES_A_CELL, mode="bilinear")
-    cells = small.permute(0, 2, 3, 1).reshape(-1, side, SAMPLES_A_CELL, side, SAMPLES_A_CELL, 3)
-    pixels = cells.transpose(2, 3).reshape(-1, SAMPLES_A_CELL**2, 3)
-    return shades_of(pixels).unflatten(0, (len(images), -1))
+    small = small.permute(0, 2, 3, 1)
+    weighted = torch.cat([small, matte(small, salient)[..., None]], 3)
+    cells = weighted.reshape(-1, side, SAMPLES_A_CELL, side, SAMPLES_A_CELL, 4).transpose(2, 3)
+    pixels = cells.reshape(-1, SAMPLES_A_CELL**2, 4)
+    return shades_of(pixels[..., :3], pixels[..., 3]).unflatten(0, (len(images), -1))
 
 
-def shades_of(pixels: Tensor) -> Tensor:
-    """[n, SHADES], for n groups of RGB pixels [n, size, 3] in 0..255."""
-    return embedding_bag(level_of(pixels), _shade_table(), mode="mean")
+def shades_of(pixels: Tensor, weights: Tensor) -> Tensor:
+    """[n, SHADES], for n groups of RGB pixels [n, size, 3] in 0..255, weighted by [n, size]."""
+    each = weights / weights.shape[1]
+    return embedding_bag(level_of(pixels), _shade_table(), mode="sum", per_sample_weights=each)
 
 
 @cache

@@ -33,6 +33,12 @@ class Wiring(BaseModel):
     def colour_concepts(self) -> list[int]:
         return [concept for concept, colour in enumerate(self.colours) if colour]
 
+    @property
+    def look_concepts(self) -> list[int]:
+        """Those that are read from their part's tokens."""
+        pairs = enumerate(zip(self.parts, self.colours, strict=True))
+        return [concept for concept, (part, colour) in pairs if part != ANYWHERE and not colour]
+
     def concept_count(self, classes: int) -> int:
         return self.named_count + classes * len(self.found_parts)
 

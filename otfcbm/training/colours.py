@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from otfcbm.base.progress import Track
 from otfcbm.base.settings import Settings
 from otfcbm.features.examples import Examples
-from otfcbm.method.colour_names import NAMES
+from otfcbm.method.colour_names import NAMES, VIVID
 from otfcbm.method.colour_reader import ColourReader, doubt_gap
 from otfcbm.method.flow import sample_flow
 from otfcbm.method.readout import Readout
@@ -17,12 +17,12 @@ from otfcbm.training.steps import minimise, steps_for
 from otfcbm.training.swatches import make_swatches
 
 COLUMNS = ("shades", "tokens", "visible", "true_colours")
-BATCH_SIZE, PASSES, LEAST_STEPS = 48, 20, 300
-RATE, WEIGHT_DECAY = 1e-2, 0.05
-PAINTED = 0.15  # the share of parts whose shades are replaced by a swatch's
-MISMATCHED = 0.25  # the share of photos that get another photo's tokens
-# People list a part's main colours and skip the rest, so a label of 0 is the weaker evidence.
-POSITIVE_WEIGHT = 1.4
+BATCH_SIZE, PASSES, LEAST_STEPS = 48, 12, 300
+RATE, WEIGHT_DECAY = 1e-2, 0.3
+PAINTED = 0.08  # the share of parts whose shades are replaced by a swatch's
+# People tick a part's main colours and skip the rest, so a label of 0 is the weaker evidence.
+# That holds most for vivid colours, and not for buff, which is ticked in doubt.
+POSITIVE_WEIGHTS = dict.fromkeys(NAMES, 1.5) | dict.fromkeys(VIVID, 3.5) | {"buff": 1.0}
 PIXEL_WEIGHT, FLOW_WEIGHT = 1.0, 0.01
 STARTING_SCALE = 6.0
 
@@ -35,8 +35,13 @@ def fit_colours(
     concepts = wiring.colour_concepts
     on = torch.tensor([wiring.parts[j] for j in concepts])
     names = torch.tensor([NAMES.index(wiring.colours[j]) for j in concepts])
-    parts, width = examples.read([0], ["tokens"])["tokens"].shape[1:]
+    tokens = examples.read(examples.sample(512), ["tokens"])["tokens"]
+    _, parts, width = tokens.shape
     reader, swatches = ColourReader(width, parts), make_swatches()
+    reader.mean.copy_(tokens.mean(0))
+    positive = torch.tensor([POSITIVE_WEIGHTS[wiring.colours[j]] for j in concepts])
+    if examples.dataset.model_labelled:  # Those labels were counted in pixels, and skip nothing.
+        positive.fill_(1)
     readout = Readout(len(concepts), 1, settings.dead_zone, False)
     readout.log_scale.data.fill_(np.log(STARTING_SCALE))
     readout.centre.fill_(-0.7)
@@ -45,8 +50,8 @@ def fit_colours(
         positions = random.integers(len(examples), size=BATCH_SIZE).tolist()
         batch = examples.read(positions, COLUMNS, random)
         painted = torch.rand(BATCH_SIZE, parts) < PAINTED
-        paint, painted_as = swatches.paint(batch["shades"])
-        shades = torch.where(painted[..., None, None], paint, batch["shades"])
+        shades, painted_as = batch["shades"], torch.zeros(BATCH_SIZE, parts, len(NAMES))
+        shades[painted], painted_as[painted] = swatches.paint(shades[painted])
         # A concept is its colour and its part's being there, and this stage learns the first.
         shown = batch["visible"][:, on]
         labels = examples.shares(positions)[:, concepts]
@@ -55,14 +60,11 @@ def fit_colours(
         labels = torch.where(painted[:, on], painted_as[:, on, names], labels)
         weights = torch.maximum(shown * batch["true_colours"][:, None], painted[:, on])
 
-        mismatched = torch.rand(BATCH_SIZE, 1, 1) < MISMATCHED
-        read = reader(shades, torch.where(mismatched, batch["tokens"].roll(1, 0), batch["tokens"]))
+        read = reader(shades, batch["tokens"])
         seen = readout.region_logits(read.scores[:, on, names])
         doubted = seen - doubt_gap(read.doubt[:, on, names], seen)
         losses = [
-            binary_cross_entropy_with_logits(
-                logits, labels, weights, pos_weight=torch.tensor(POSITIVE_WEIGHT)
-            )
+            binary_cross_entropy_with_logits(logits, labels, weights, pos_weight=positive)
             for logits in (doubted, seen)
         ]
         pairs = torch.full_like(read.scores, 1e-9)

@@ -16,9 +16,10 @@ from otfcbm.method.kan import KanHead
 from otfcbm.method.network import Network
 from otfcbm.training.steps import minimise, steps_for
 
-BATCH_SIZE, PASSES, LEAST_STEPS, RATE = 192, 20, 100, 0.05
-JITTER = 0.03
-SHRINKAGE = 0.03  # on the squared heights, against the summed loss of all examples
+BATCH_SIZE, PASSES, LEAST_STEPS, RATE = 192, 40, 150, 0.05
+JITTER = 0.015
+STIFFNESS = 5.0  # Graded activations fill every curve with noise that it could follow.
+SHRINKAGE = 0.01  # on the squared heights, against the summed loss of all examples
 
 
 def activations_of(network: Network, examples: Examples) -> Examples:
@@ -44,7 +45,7 @@ def fit_head(examples: Examples, settings: Settings) -> KanHead:
         truth = (examples.shares(positions) >= PRESENT).float()
         logits = head(edited(values, truth, settings))
         penalty = SHRINKAGE / len(examples) * head.heights.square().sum()
-        penalty = penalty + settings.smoothness * head.roughness()
+        penalty = penalty + STIFFNESS * settings.smoothness * head.roughness()
         return cross_entropy(logits, torch.from_numpy(examples.labels[positions])) + penalty
 
     steps = steps_for(len(examples), PASSES, BATCH_SIZE, LEAST_STEPS)

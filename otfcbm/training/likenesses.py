@@ -9,16 +9,16 @@ from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from otfcbm.base.progress import chunks
 from otfcbm.features.examples import Examples
-from otfcbm.method.likeness import Likeness
+from otfcbm.method.likeness import CLEAR_LEAD, Likeness
 from otfcbm.method.wiring import FOCUS, SUBJECT
 
 FOLDS = 4
 CANDIDATES = 12
-APART = 0.25  # Two parts are far enough apart if they share a best region in fewer photos.
 NEARLY_ALWAYS = 0.9  # A part must show this often,
-COMPACT = 0.65  # and have this much of itself in one region, or no heatmap could point at it.
+COMPACT = 0.75  # and have this much of itself in one region, or no heatmap could point at it.
 SAMPLE = 4000
-SHARPNESS = 8.0
+BELOW_FLOOR = 0.01
+SHARPNESSES = (8, 12, 18, 27)
 
 
 @dataclass(frozen=True)
@@ -41,28 +41,25 @@ def find_likenesses(examples: Examples, count: int) -> Likenesses:
     """On up to `count` parts, chosen one by one for how well they then tell the classes apart."""
     candidates = _candidates(examples)
     if len(candidates) > count:
-        sample = examples.only(
-            np.random.default_rng(0).permutation(len(examples))[:SAMPLE].tolist()
-        )
+        sample = examples.only(examples.sample(SAMPLE))
         scores, labels = _likenesses(sample, candidates).held_out, torch.from_numpy(sample.labels)
-        best = sample.read(range(len(sample)), ["spans"])["spans"][:, candidates].argmax(2)
-        together = (best[:, :, None] == best[:, None]).float().mean(0)
         chosen: list[int] = []
         for _ in range(count):
             others = [i for i in range(len(candidates)) if i not in chosen]
-            apart = [i for i in others if (together[i, chosen] < APART).all()]
-            losses = {
-                i: float(cross_entropy(SHARPNESS * scores[:, [*chosen, i]].mean(1), labels))
-                for i in apart or others
-            }
-            chosen.append(min(losses, key=losses.__getitem__))
+            chosen.append(min(others, key=lambda i: _misfit(scores[:, [*chosen, i]], labels)))
         candidates = [candidates[i] for i in chosen]
     return _likenesses(examples, candidates)
 
 
+def _misfit(scores: Tensor, labels: Tensor) -> float:
+    return min(
+        float(cross_entropy(sharpness * scores.mean(1), labels)) for sharpness in SHARPNESSES
+    )
+
+
 def _candidates(examples: Examples) -> list[int]:
     """Learnt parts that suit; failing those, the two that every photo has."""
-    sample = np.random.default_rng(0).permutation(len(examples))[:512].tolist()
+    sample = examples.sample(512)
     read = examples.read(sample, ("visible", "spans"))
     visible, compact = read["visible"].mean(0), read["spans"].amax(2).mean(0)
     suits = (visible >= NEARLY_ALWAYS) & (compact >= COMPACT) & examples.dataset.has_locations
@@ -80,13 +77,15 @@ def _likenesses(examples: Examples, parts: list[int]) -> Likenesses:
     likeness = Likeness(totals[1].shape[2], len(parts), classes)
     held_out = torch.zeros(len(examples), len(parts), classes)
     visible = torch.zeros(len(examples), len(parts))
-    for fold, own in moments.items():
-        likeness.fit(*(total - part for total, part in zip(totals, own, strict=True)))
+    for fold, left_out in moments.items():
+        likeness.fit(*(total - part for total, part in zip(totals, left_out, strict=True)))
         for positions in chunks(np.flatnonzero(folds == fold).tolist(), 256):
             read = examples.read(positions, ("tokens", "visible"))
             held_out[positions] = likeness(read["tokens"][:, parts, None])[:, :, 0]
             visible[positions] = read["visible"][:, parts]
     likeness.fit(*totals)
+    own = held_out[torch.arange(len(examples)), :, torch.from_numpy(examples.labels)]
+    likeness.floor = own.quantile(BELOW_FLOOR, dim=0) - 2 * CLEAR_LEAD
     return Likenesses(tuple(parts), likeness, held_out, visible)
 
 

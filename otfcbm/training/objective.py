@@ -37,8 +37,6 @@ class Objective(nn.Module):
         # CT-CBM's way round the bottleneck. It stays here, so the trained model has none.
         widths = (len(network.standardise.mean), len(network.head.bias))
         self.residual = nn.Linear(*widths) if settings.residual else None
-        # Colours are read from pixels, in a stage of their own. Here they only learn their place.
-        self.own = [j for j, colour in enumerate(network.wiring.colours) if not colour]
         self.register_buffer("running", torch.zeros(len(LOSSES)))
 
     def forward(
@@ -72,14 +70,14 @@ class Objective(nn.Module):
     def _joint_losses(self, batch: Batch) -> dict[str, Tensor]:
         settings, grounding = self.settings, self.network.grounding
         found = self.network.detect(batch.inputs)
-        losses = {"concept": self._concept_loss(found, batch)} if self.own else {}
+        losses = {"concept": self._concept_loss(found, batch)}
         if settings.joint:
             logits = self.network.head(edited(found.activations, batch.truth, settings))
             if self.residual is not None:
                 logits = logits + self.residual(self.network.standardise(batch.inputs.summary))
             losses["class"] = cross_entropy(logits, batch.labels, label_smoothing=LABEL_SMOOTHING)
-        if settings.leakage_weight and self.own:
-            chosen = torch.tensor(self.own)[torch.randperm(len(self.own))[:LEAKAGE_CONCEPTS]]
+        if settings.leakage_weight:
+            chosen = torch.randperm(batch.shares.shape[1])[:LEAKAGE_CONCEPTS]
             labelled = torch.lerp(batch.truth, batch.shares, settings.soft_labels)
             losses["leakage"] = leakage_loss(
                 found.activations[:, chosen], labelled[:, chosen], batch.labels
@@ -102,8 +100,7 @@ class Objective(nn.Module):
             out_of_sight = annotated & (batch.support.amax(1) == 0) & ~batch.covered
             weights[out_of_sight & (batch.truth > 0)] = self.settings.hidden_weight
             weights[batch.covered & (batch.truth > 0)] = COVERED_WEIGHT
-        losses = binary_cross_entropy_with_logits(found.logits, targets, weights, reduction="none")
-        loss = losses[:, self.own].mean()
+        loss = binary_cross_entropy_with_logits(found.logits, targets, weights)
         if not self.settings.grading_weight or batch.covered is None:
             return loss
         graded = batch.shares.logit(eps=SUREST) + MARGIN * (2 * batch.truth - 1)
@@ -114,11 +111,10 @@ class Objective(nn.Module):
         self, found: Detection, support: Tensor, truth: Tensor
     ) -> dict[str, Tensor]:
         """A true concept should peak on its part, and stay quiet everywhere else."""
-        logits = self.network.readout.region_logits(found.looks)
+        logits = self.network.readout.region_logits(found.scores)
         counted = truth * (support.amax(1) > 0)
         on_part = (logits.log_softmax(1) + support.clamp_min(1e-12).log()).logsumexp(1)
-        stray = self.network.readout.region_logits(found.scores)
-        elsewhere = (softplus(stray) * (1 - support)).sum(1)
+        elsewhere = (softplus(logits) * (1 - support)).sum(1)
         count = counted.sum().clamp_min(1)
         return {
             "grounding": -(on_part * counted).sum() / count,

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from otfcbm.base.progress import Track, untracked
 from otfcbm.base.settings import Settings
+from otfcbm.features.concept_scores import records_to_label
 from otfcbm.features.examples import Examples
 from otfcbm.method.network import Network
 from otfcbm.method.statistics import Statistics
@@ -16,6 +17,7 @@ from otfcbm.training.calibration import calibrate
 from otfcbm.training.colours import fit_colours
 from otfcbm.training.found import add_found_concepts
 from otfcbm.training.head import activations_of, fit_head
+from otfcbm.training.part_looks import fit_part_looks
 from otfcbm.training.trainer import fit
 
 
@@ -28,13 +30,29 @@ def fit_concepts(
     workspace: Path | None = None,
     track: Track = untracked,
 ) -> tuple[Network, pd.DataFrame]:
-    """The named concepts: first those that are read from regions, then the colours."""
-    fitted = fit(training, wiring, embeddings, settings, theta, workspace, track)
+    """The named concepts: all from regions, and then those that have a part from that part."""
+    fitted = fit(
+        _with_own_labels(training, settings), embeddings, settings, theta, workspace, track
+    )
     network = fitted.network
+    network.wiring = wiring
+    if wiring.look_concepts and network.grounding is not None:
+        network.part_adapter, readout = fit_part_looks(
+            training, wiring, network.grounding, settings, track
+        )
+        network.readout.adopt(wiring.look_concepts, readout)
     if wiring.colour_concepts:
         network.colour_reader, readout = fit_colours(training, wiring, settings, track)
         network.readout.adopt(wiring.colour_concepts, readout)
     return network, fitted.log
+
+
+def _with_own_labels(examples: Examples, settings: Settings) -> Examples:
+    """A photo that a model did not label has only its class's mean, which would teach the class."""
+    if settings.joint or not examples.dataset.model_labelled:
+        return examples
+    labelled = set(records_to_label(examples.dataset, settings))
+    return replace(examples, indices=[index for index in examples.indices if index in labelled])
 
 
 def fit_decision(

@@ -36,7 +36,6 @@ class Fitted:
 
 def fit(
     examples: Examples,
-    wiring: Wiring,
     embeddings: Tensor | None,
     settings: Settings,
     theta: Tensor | None = None,
@@ -53,7 +52,7 @@ def fit(
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
     torch.manual_seed(settings.seed)
-    network = _new_network(examples, wiring, embeddings, settings)
+    network = _new_network(examples, embeddings, settings)
     if theta is not None and network.grounding is not None:
         network.grounding.cost.theta.data.copy_(theta)
     objective = Objective(network, settings)
@@ -64,7 +63,7 @@ def fit(
     steps = max(steps, math.ceil(settings.min_steps / settings.epochs))
     cost_epochs = settings.cost_epochs if settings.has_regions else 0
     checkpoint = workspace and workspace / f"{_run_key(examples, settings, steps)}.pt"
-    support = examples.batch(_sample_positions(examples, 64)).support
+    support = examples.batch(examples.sample(64)).support
     has_locations = support is not None and bool(support.any())
     log: list[dict[str, Any]] = []
     if checkpoint and (state := _saved_state(checkpoint)):
@@ -111,19 +110,13 @@ def fit(
     return Fitted(network.cpu().eval().requires_grad_(False), pd.DataFrame(log))
 
 
-def _sample_positions(examples: Examples, count: int) -> list[int]:
-    return np.random.default_rng(0).permutation(len(examples))[:count].tolist()
-
-
 @torch.no_grad()
-def _new_network(
-    examples: Examples, wiring: Wiring, embeddings: Tensor | None, settings: Settings
-) -> Network:
-    sample = examples.batch(_sample_positions(examples, STATISTICS_SAMPLE))
+def _new_network(examples: Examples, embeddings: Tensor | None, settings: Settings) -> Network:
+    sample = examples.batch(examples.sample(STATISTICS_SAMPLE))
     text_width = 0 if embeddings is None else embeddings.shape[1]
     summary, classes = sample.inputs.summary, len(examples.dataset.classes)
+    wiring = Wiring.plain(sample.shares.shape[1])
     network = Network(settings, summary.shape[1], text_width, wiring, classes)
-    network.part_finder = network.colour_reader = None  # Other stages fit them.
     network.standardise.fit(summary)
     if network.grounding is not None:
         assert embeddings is not None and sample.inputs.regions is not None
@@ -134,8 +127,8 @@ def _new_network(
 
 @torch.no_grad()
 def _start_readout(network: Network, examples: Examples, device: torch.device) -> None:
-    sample = examples.batch(_sample_positions(examples, 64), device)
-    network.eval().readout.start_from(network.detect(sample.inputs).looks, sample.truth.mean(0))
+    sample = examples.batch(examples.sample(64), device)
+    network.eval().readout.start_from(network.detect(sample.inputs).scores, sample.truth.mean(0))
 
 
 def _optimiser(objective: Objective, settings: Settings) -> torch.optim.Optimizer:

@@ -29,6 +29,7 @@ UNGUARDED: Changes = {"edit_share": 0, "rounded_share": 0, "dead_zone": 0}
 NO_REGIONS: Changes = {
     "scoring": "linear",
     "joint": True,
+    "leakage_weight": 0.3,
     "soft_labels": 0,
     "edit_share": 0.5,
     "rounded_share": 0.3,
@@ -112,7 +113,7 @@ STUDIES = {
             "The paper's model as printed": AS_PRINTED,
             "Trained as one piece, on rounded labels": {"joint": True, "soft_labels": 0},
             "No found concepts": {"found_per_class": 0},
-            "No leakage loss": NO_LEAKAGE,
+            "With the leakage loss": {"leakage_weight": 0.3},
             "A linear head": LINEAR_HEAD,
             "The full recipe": {},
         },

@@ -77,8 +77,8 @@ def probe_pointing(examples: Examples, settings: Settings, track: Track) -> Metr
         replace(examples, dataset=dataset.with_concepts(np.flatnonzero(columns).tolist()))
         for columns in (~left_out, left_out)
     )
-    count, wiring = int(left_out.sum()), Wiring.plain(int((~left_out).sum()))
-    network = fit(known.part("train"), wiring, embeddings[~left_out], settings, track=track).network
+    count = int(left_out.sum())
+    network = fit(known.part("train"), embeddings[~left_out], settings, track=track).network
     assert network.grounding is not None
     network.grounding.concepts = network.grounding.project(embeddings[left_out])
     network.readout, network.head = Readout(count, 1, 0, False), KanHead(count, 1, 2)
