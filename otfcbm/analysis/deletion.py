@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from otfcbm.base.errors import InputError
-from otfcbm.data.backgrounds import Fill, swap_background
+from otfcbm.data.backgrounds import noise, swap_background
 from otfcbm.data.boxes import grid_to_pixels
 from otfcbm.data.images import ImageSource
-from otfcbm.data.paint import repainted
+from otfcbm.data.paint import greyed, repainted
 from otfcbm.model.explanation import Explanation
 from otfcbm.model.spatial import frozen
 
@@ -21,15 +21,16 @@ def blank_region(e: Explanation, region: int, picture: ImageSource | None = None
     Args:
         e: The explanation.
         region: The region, from 0.
-        picture: What to cover it with. Without one it is noise, which training never sees.
+        picture: What to cover it with. Without one it is grey noise, which training never sees.
 
     Example:
         fall = e.activations - blank_region(e, 0).activations
     """
     kept = ~region_pixels(e, region)
     assert e.image is not None
-    fill: Fill = "noise" if picture is None else "picture"
-    return _again(e, swap_background(e.image, kept, fill, picture=picture, seed=int(region)))
+    if picture is None:  # Grey, since a tinted cover would be read as the part's colour.
+        picture = greyed(noise((e.image.shape[1], e.image.shape[0]), seed=0))
+    return _again(e, swap_background(e.image, kept, "picture", picture=picture))
 
 
 def repaint_region(

@@ -1,5 +1,6 @@
 """A pretrained model's guess at which concepts an example has."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,14 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate, normalize
 
 from otfcbm.base.progress import Track, chunks
 from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset, Record
+from otfcbm.encoders.image import Patches
 from otfcbm.encoders.sentence import shared_sentence_encoder
 from otfcbm.features.cache import cached_pictures, cached_texts
 from otfcbm.features.crops import crop_of
+from otfcbm.features.encoding import cached_encoder
 from otfcbm.features.prompts import Prompts
+from otfcbm.method.subject import main_subject, saliencies
 
 BEST_PATCHES = 8
 PATCH_WEIGHT = 0.7
@@ -50,17 +55,24 @@ def score_texts(
 def score_images(
     records: Sequence[Record], names: Sequence[str], settings: Settings, track: Track
 ) -> Scores:
-    """By the whole image's embedding and, from SigLIP, by its best patches' too."""
+    """By SigLIP's patches on the subject: all of them, and the best few.
+
+    Its embedding of the whole image would give a square logo's photos a "square tail". CLIP has
+    only that.
+    """
     prompts, pictures = Prompts(names, settings), cached_pictures(settings.text_encoder)
+    encoder = cached_encoder(settings)
     contrasted, distinctive = prompts.contrasted(), prompts.distinctive()
     referenced = prompts.with_references()
     rows = []
     for part in track(chunks(records, 8), "Labelling concepts"):
-        seen = pictures(np.stack([crop_of(one, settings.side).pixels for one in part]))
-        image = seen["image"]
-        patches = seen.get("patches", image[:, None])
-        standing = image @ referenced.T + _best(patches, referenced)
-        rows.append((image @ contrasted.T, _best(patches, distinctive), standing))
+        pixels = np.stack([crop_of(one, settings.side).pixels for one in part])
+        seen = pictures(pixels)
+        patches = seen.get("patches", seen["image"][:, None])
+        subject = _subject_on(encoder(pixels), patches.shape[1])
+        image = normalize((subject[..., None] * patches).sum(1))
+        standing = image @ referenced.T + _best(patches, subject, referenced)
+        rows.append((image @ contrasted.T, _best(patches, subject, distinctive), standing))
     whole, local, standing = map(torch.cat, zip(*rows, strict=True))
     relative = _standardised(_standardised(whole) + PATCH_WEIGHT * _standardised(local))
     standing, everyday = standing[:, : len(names)], standing[:, len(names) :]
@@ -90,8 +102,17 @@ def records_to_label(dataset: Dataset, settings: Settings) -> list[int]:
     return sorted(index for indices in members.values() for index in indices[:each])
 
 
-def _best(patches: Tensor, directions: Tensor) -> Tensor:
-    return (patches @ directions.T).topk(min(BEST_PATCHES, patches.shape[1]), dim=1).values.mean(1)
+def _subject_on(patches: Patches, count: int) -> Tensor:
+    """[B, count] in 0..1: the subject, on another encoder's grid."""
+    blob = main_subject(saliencies(patches.tokens, patches.attention), patches.attention)
+    grid = blob.float().unflatten(1, (1, math.isqrt(blob.shape[1]), -1))
+    return normalize(interpolate(grid, math.isqrt(count), mode="area").flatten(1), p=math.inf)
+
+
+def _best(patches: Tensor, subject: Tensor, directions: Tensor) -> Tensor:
+    scores = patches @ directions.T
+    scores = torch.lerp(scores.mean(1, keepdim=True), scores, subject[..., None])
+    return scores.topk(min(BEST_PATCHES, patches.shape[1]), dim=1).values.mean(1)
 
 
 def _standardised(scores: Tensor, rows: list[bool] | slice = slice(None)) -> Tensor:

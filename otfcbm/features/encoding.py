@@ -11,7 +11,7 @@ from torch.nn.functional import one_hot
 from otfcbm.base.progress import Track, chunks, untracked
 from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset
-from otfcbm.encoders.image import ImageEncoder
+from otfcbm.encoders.image import ImageEncoder, Patches
 from otfcbm.encoders.loading import image_encoder
 from otfcbm.encoders.sentence import shared_sentence_encoder
 from otfcbm.features.cache import CachedEncoder, cached_texts
@@ -32,8 +32,8 @@ class Extractor:
     encoder: ImageEncoder | None  # None for text alone
     reads_parts: bool = False
     part_finder: PartFinder | None = None
-    # From tokens and regions to where each concept shows [B, K, named], for unannotated photos.
-    locate: Callable[[Tensor, Regions], Tensor] | None = None
+    # From patches and regions to where each concept shows [B, K, named], for unannotated photos.
+    locate: Callable[[Patches, Regions], Tensor] | None = None
 
 
 def cached_encoder(settings: Settings) -> ImageEncoder:
@@ -106,7 +106,7 @@ def _add_regions(
             marks = np.stack([crop.marks(encoded.grid, part_count) for crop in crops])
             holds = (one_hot(found.labels, k).float().mT @ torch.from_numpy(marks)).clamp_max(1)
         else:
-            holds = extractor.locate(patches.tokens, found)
+            holds = extractor.locate(patches, found)
         own = {"regions": found.features, "background": found.background, "holds": holds}
         parts = vars(pixels.over(found.labels, k)) if pixels else {}
         table.append(encoded.owners, common | own | parts)

@@ -18,12 +18,13 @@ from otfcbm.features.concept_scores import records_to_label
 from otfcbm.features.crops import crop_of
 from otfcbm.features.prompts import Prompts
 from otfcbm.method.regions import Regions, region_means
-from otfcbm.method.subject import saliencies
+from otfcbm.method.subject import main_subject, saliencies
 
 RIDGE = 100.0
 RIVALRY = 0.4
 SHARPNESS = 3.0
 MAP_SHARPNESS = 2.5
+ON_SUBJECT = 0.3
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,16 @@ class Locator:
     settings: Settings
     _of_things: dict[tuple[str, ...], Tensor] = field(default_factory=dict)
 
-    def __call__(self, tokens: Tensor, regions: Regions) -> Tensor:
-        """[B, K, named] in 0..1: 1 for the foreground region most likely to hold each concept."""
-        k = regions.background.shape[1]
+    def __call__(self, patches: Patches, regions: Regions) -> Tensor:
+        """[B, K, named] in 0..1: 1 for the subject's region most likely to hold each concept."""
+        k, tokens = regions.background.shape[1], patches.tokens
         scores = region_means(regions.labels, _varying(normalize(tokens, dim=-1)), k) @ self.weights
         scores = scores / scores.std(1, keepdim=True).clamp_min(1e-6)
         # A striking region, such as a head, would otherwise draw every concept to itself.
         scores = scores - RIVALRY * (2 * scores).logsumexp(2, keepdim=True)
         sizes = one_hot(regions.labels, k).sum(1)
-        scores = scores + (sizes.log() - 10 * regions.background)[..., None]
+        away = region_means(regions.labels, _subject(patches)[..., None].float(), k) < ON_SUBJECT
+        scores = scores + sizes.log()[..., None] - 10 * away
         return (SHARPNESS * (scores - scores.amax(1, keepdim=True))).exp()
 
     def maps(self, patches: Patches, things: Sequence[str]) -> Tensor:
@@ -50,8 +52,7 @@ class Locator:
             self._of_things[key] = self.to_siglip @ Prompts(things, self.settings).parts().T
         scores = _varying(normalize(patches.tokens, dim=-1)) @ self._of_things[key]
         scores = scores / scores.std(1, keepdim=True).clamp_min(1e-6)
-        subject = saliencies(patches.tokens, patches.attention)
-        return ((MAP_SHARPNESS * scores).softmax(1) * subject.clamp(0.01, 1)[..., None] ** 2).mT
+        return ((MAP_SHARPNESS * scores).softmax(1) * (_subject(patches)[..., None] + 1e-6)).mT
 
 
 def fit_locator(
@@ -76,6 +77,10 @@ def fit_locator(
     to_siglip = torch.linalg.solve(gram + RIDGE * torch.eye(len(gram)), moments)
     weights = to_siglip @ Prompts(dataset.concepts.names, settings).places().T
     return Locator(to_siglip, weights, settings)
+
+
+def _subject(patches: Patches) -> Tensor:
+    return main_subject(saliencies(patches.tokens, patches.attention), patches.attention)
 
 
 def _varying(patches: Tensor) -> Tensor:

@@ -10,7 +10,8 @@ from torch.nn.functional import normalize
 from torchvision.transforms.functional import gaussian_blur
 
 from otfcbm.base.progress import Track
-from otfcbm.data.records import Dataset
+from otfcbm.base.settings import Settings
+from otfcbm.data.records import Dataset, Record
 from otfcbm.features.concept_scores import records_to_label, visibility
 from otfcbm.features.crop_stream import CropStream, Encoded
 from otfcbm.features.examples import Examples
@@ -19,6 +20,7 @@ from otfcbm.features.part_plan import PartPlan
 from otfcbm.features.table import Table
 from otfcbm.method.part_readings import on_cells
 from otfcbm.method.parts import CELLS_A_PATCH
+from otfcbm.method.wiring import GIVEN_PARTS
 
 MAX_PHOTOS = 6000
 BLUR = 0.8  # in cells: no two annotators click the same spot
@@ -40,7 +42,7 @@ def part_examples(
         chosen = sorted(set(indices) & set(records_to_label(dataset, stream.settings)))
     chosen = chosen[:: math.ceil(len(chosen) / MAX_PHOTOS) or 1]
     if plan.keypoints is None:
-        shown = visibility([records[i] for i in chosen], plan.learnt, stream.settings, track)
+        shown = _shown(dataset, [records[i] for i in chosen], plan, stream.settings, track)
     for encoded in stream(chosen, track, "Encoding parts"):
         if plan.keypoints is not None:
             maps = _annotated_maps(encoded, plan.keypoints)
@@ -52,6 +54,20 @@ def part_examples(
         targets = {"maps": normalize(maps, p=1, dim=2), "visible": visible}
         table.append(encoded.owners, {"tokens": encoded.patches.tokens, **targets})
     return Examples(dataset, table, chosen)
+
+
+def _shown(
+    dataset: Dataset, records: list[Record], plan: PartPlan, settings: Settings, track: Track
+) -> Tensor:
+    """[n, parts]: a part shows if a model sees it, or if a concept on it is labelled present."""
+    shown, labels = (
+        visibility(records, plan.learnt, settings, track),
+        dataset.concept_labels(records),
+    )
+    for concept, part in enumerate(plan.wiring.parts):
+        if (learnt := part - len(GIVEN_PARTS)) >= 0:
+            shown[:, learnt] = shown[:, learnt].maximum(torch.from_numpy(labels[:, concept]))
+    return shown
 
 
 def _annotated_maps(encoded: Encoded, keypoints: np.ndarray) -> Tensor:

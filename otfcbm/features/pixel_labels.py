@@ -22,7 +22,7 @@ def with_pixel_labels(examples: Examples, wiring: Wiring) -> Examples:
     records = list(dataset.records)
     for positions in chunks(range(len(examples)), 256):
         read = examples.read(positions, ("shades", "visible"))
-        coloured = (SHARPNESS * (read["shades"][:, on, 1, names] - ENOUGH)).sigmoid()
+        coloured = (SHARPNESS * (read["shades"][:, on, 2, names] - ENOUGH)).sigmoid()
         labels = dataset.own_labels([examples.records[position] for position in positions])
         labels[:, concepts] = np.asarray(coloured * read["visible"][:, on])
         for position, own in zip(positions, labels, strict=True):

@@ -1,8 +1,12 @@
 """Found concepts: how like each class's a part of the photo is."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
+
+from otfcbm.method.wiring import DETAIL
 
 SHRINKAGE = 0.3
 CLASSES_FIRST = 1000.0
@@ -27,12 +31,20 @@ class Likeness(nn.Module):
         self.register_buffer("prototypes", torch.zeros(parts, classes, width))
         self.register_buffer("floor", torch.zeros(parts))
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        """-|c - x|², as [B, F, n, C], for n tokens [B, F, n, D] to compare with each part's."""
-        centred = (normalize(tokens, dim=-1) - self.mean[:, None]).transpose(0, 1)
-        x = normalize(centred.flatten(1, 2) @ self.projection, dim=-1)
-        cosines = (x @ self.prototypes.mT).unflatten(1, centred.shape[1:3]).transpose(0, 1)
-        return 2 * cosines - 2
+    def forward(self, tokens: Tensor, which: int) -> Tensor:
+        """-|c - x|², as [..., C], for tokens [..., D] in the space of one of the F parts."""
+        x = (normalize(tokens, dim=-1) - self.mean[which]) @ self.projection[which]
+        return 2 * normalize(x, dim=-1) @ self.prototypes[which].T - 2
+
+    def of_parts(self, parts: Sequence[int], tokens: Tensor, regions: Tensor) -> Tensor:
+        """[B, F, C], from all parts' tokens [B, Q, D] and the regions' features [B, K, R]."""
+        scores = [
+            self(regions[..., : tokens.shape[2]], which).amax(1)
+            if part == DETAIL
+            else self(tokens[:, part], which)
+            for which, part in enumerate(parts)
+        ]
+        return torch.stack(scores, 1)
 
     def leads(self, scores: Tensor) -> Tensor:
         """From scores [B, F, C] to how far each falls short of clearly leading the other classes.

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool3d, interpolate, max_pool2d
 
-SUBJECT_FROM = 0.55
+from otfcbm.method.subject import SUBJECT_FROM
+
 BINS = 16  # along each of red, green and blue
 RIM_ODDS, CORE_ODDS = 0.5, 12.0  # that a pixel is the subject's, before its colour is known
 UNSEEN = 0.02  # A colour that is in neither sample, like a thin bill's, counts as the subject's.

@@ -17,7 +17,7 @@ from otfcbm.method.part_readings import PartReadings
 from otfcbm.method.parts import PartFinder
 from otfcbm.method.readout import Readout
 from otfcbm.method.whereabouts import colour_claims, likeness_claims, where_gap
-from otfcbm.method.wiring import ANYWHERE, GIVEN_PARTS, Wiring
+from otfcbm.method.wiring import ANYWHERE, DETAIL, GIVEN_PARTS, Wiring
 
 
 @dataclass(frozen=True)
@@ -119,9 +119,13 @@ class Network(nn.Module):
     def _found(
         self, likeness: Likeness, regions: Tensor, readings: PartReadings
     ) -> tuple[Tensor, Tensor]:
-        parts, width = list(self.wiring.found_parts), readings.tokens.shape[2]
-        each_region = regions[:, None, :, :width].expand(-1, len(parts), -1, -1)
-        scores = likeness(torch.cat([readings.tokens[:, parts, None], each_region], 2)).mT
-        claims = likeness_claims(readings.spans[:, parts, None], scores[..., 1:]).flatten(1, 2)
-        gaps = where_gap(claims, readings.visible[:, parts].repeat_interleave(scores.shape[2], 1))
-        return likeness.leads(scores[..., 0]).flatten(1)[:, None].expand_as(gaps), gaps
+        parts, gaps = self.wiring.found_parts, []
+        for which, part in enumerate(parts):
+            alike = likeness(regions[..., : readings.tokens.shape[2]], which).mT
+            if part == DETAIL:
+                spans, visible = torch.ones_like(alike), torch.ones(len(alike), 1)
+            else:
+                spans, visible = readings.spans[:, part, None], readings.visible[:, part, None]
+            gaps.append(where_gap(likeness_claims(spans, alike), visible))
+        leads = likeness.leads(likeness.of_parts(parts, readings.tokens, regions))
+        return leads.flatten(1)[:, None].expand(-1, regions.shape[1], -1), torch.cat(gaps, 2)

@@ -17,8 +17,9 @@ from torch.nn.functional import (
 
 from otfcbm.method.colour_names import NAMES, level_of, name_table, oklab, rgb_levels
 from otfcbm.method.kan import hats
-from otfcbm.method.matte import SUBJECT_FROM, matte
+from otfcbm.method.matte import matte
 from otfcbm.method.parts import CELLS_A_PATCH, PartFinder
+from otfcbm.method.subject import SUBJECT_FROM, main_subject
 from otfcbm.method.wiring import GIVEN_PARTS
 
 KNOTS = 5
@@ -68,7 +69,14 @@ def read_parts(
     """From RGB bytes [B, side, side, 3], patch tokens [B, N, D], attention and saliency [B, N]."""
     side = math.isqrt(tokens.shape[1]) * CELLS_A_PATCH
     subject = logsigmoid(SUBJECT_SHARPNESS * (on_cells(salient[:, None]) - SUBJECT_FROM))
-    logits = torch.cat([subject, on_cells(attention[:, None]).clamp_min(1e-12).log()], 1)
+    elsewhere = 1 - on_cells(main_subject(salient, attention)[:, None].float())
+    logits = torch.cat(
+        [
+            subject - SUBJECT_SHARPNESS * elsewhere**4,
+            on_cells(attention[:, None]).clamp_min(1e-12).log(),
+        ],
+        1,
+    )
     visible = torch.ones(len(tokens), len(GIVEN_PARTS))
     if finder is not None:
         learnt = finder(tokens)

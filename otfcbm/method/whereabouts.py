@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-HIDDEN_GAP, ELSEWHERE_GAP = 2.0, 1.5  # logits lost for each factor of e
+HIDDEN_GAP, ELSEWHERE_GAP = 3.0, 1.5  # logits lost for each factor of e
 IN_SIGHT = 0.7  # From this probability up, a part counts as showing.
 ANY_COLOUR = 0.3  # A region keeps this much of its claim to a colour that it does not supply.
-LIKENESS_PULL = 2.0
+LIKENESS_PULL = 3.0
 
 
 def where_gap(claims: Tensor, visible: Tensor) -> Tensor:

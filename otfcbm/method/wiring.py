@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 GIVEN_PARTS = ("subject", "focus")
 SUBJECT, FOCUS = range(len(GIVEN_PARTS))
 ANYWHERE = -1
+DETAIL = -2  # In place of a part, a found concept may take whichever region is most like its class.
 
 
 class Wiring(BaseModel):
@@ -50,6 +51,7 @@ class Wiring(BaseModel):
             for part, colour in zip(self.parts, self.colours, strict=True)
             if colour or part != ANYWHERE
         ]
-        if not all(part in known for part in (*needed, *self.found_parts)):
+        needed += [part for part in self.found_parts if part != DETAIL]
+        if not all(part in known for part in needed):
             raise ValueError("a concept lies on a part that the model lacks")
         return self

@@ -5,10 +5,10 @@ from otfcbm.data.classes import distinct_names
 from otfcbm.data.records import Dataset
 from otfcbm.encoders.hub import fetch, fingerprint, revision_of
 from otfcbm.method.network import Network
-from otfcbm.method.wiring import FOCUS, SUBJECT, Wiring
+from otfcbm.method.wiring import DETAIL, FOCUS, SUBJECT, Wiring
 from otfcbm.model.config import Config
 
-GIVEN_PART_WORDS = {SUBJECT: "overall look", FOCUS: "most striking detail"}
+GIVEN_PART_WORDS = {SUBJECT: "overall look", FOCUS: "main features", DETAIL: "a detail"}
 
 
 def config_for(dataset: Dataset, settings: Settings, network: Network) -> Config:
@@ -47,9 +47,9 @@ def _found(dataset: Dataset, wiring: Wiring) -> tuple[list[str], list[str]]:
     """Keys, and names that claim nothing but likeness: "bill like a Fish Crow's"."""
     keys, names = [], []
     for part in wiring.found_parts:
-        word = GIVEN_PART_WORDS.get(part, wiring.part_names[part])
-        twin = f" {part}" * (wiring.part_names.count(wiring.part_names[part]) > 1)
+        word = GIVEN_PART_WORDS.get(part) or wiring.part_names[part]
+        twin = f" {part}" * (wiring.part_names.count(word) > 1)
         for key, name in zip(dataset.class_keys, dataset.classes, strict=True):
-            keys.append(f"found::{wiring.part_names[part]}{twin}::{key}")
+            keys.append(f"found::{word}{twin}::{key}")
             names.append(f"{word} like {'an' if name[:1].lower() in 'aeiou' else 'a'} {name}'s")
     return keys, names
