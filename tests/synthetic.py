@@ -6,7 +6,7 @@ import torch
 from otfcbm.base.settings import Settings
 from otfcbm.data.records import Concepts, Dataset, Record
 from otfcbm.features.examples import Examples
-from otfcbm.features.table import Rows, Table
+from otfcbm.features.table import Table
 from otfcbm.method.regions import EXTRA_FEATURES
 
 WIDTH, COUNT = 12, 5
@@ -37,5 +37,6 @@ def synthetic_examples(classes=6, each=12):
     background = (parts.sum(1) == 0).expand(n, -1)
     summary, covered = regions[..., :WIDTH].mean(1), torch.zeros(n, COUNT)
     table = Table(n)
-    table.append(range(n), Rows(summary, regions, background, parts.expand(n, -1, -1), covered))
+    columns = {"summary": summary, "regions": regions, "background": background}
+    table.append(range(n), columns | {"holds": parts.expand(n, -1, -1), "covered": covered})
     return Examples(dataset, table, range(n))

@@ -1,4 +1,5 @@
 import math
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from otfcbm.method.interventions import smallest_flip, value_of_checking
+from otfcbm.method.interventions import flip_preferring_named, value_of_checking
 from otfcbm.method.kan import KanHead, hats
 from otfcbm.method.leakage import kde_information, leakage_loss, leakage_weight
 from otfcbm.method.readout import Readout
@@ -60,9 +61,31 @@ def two_class_head():
 
 def test_smallest_flip_takes_the_strongest_edits_and_admits_defeat():
     head = two_class_head()
-    assert smallest_flip(head, torch.zeros(3), 1, torch.ones(3, 1)) == {1: 1, 2: 1}
-    assert smallest_flip(head, torch.zeros(3), 0, torch.ones(3, 1)) == {}
-    assert smallest_flip(head, torch.zeros(3), 1, torch.full((3, 1), 0.5)) is None
+    assert flip_preferring_named(head, torch.zeros(3), 1, torch.ones(3, 1), 3) == {1: 1, 2: 1}
+    assert flip_preferring_named(head, torch.zeros(3), 0, torch.ones(3, 1), 3) == {}
+    assert flip_preferring_named(head, torch.zeros(3), 1, torch.full((3, 1), 0.5), 3) is None
+
+
+def test_a_found_concept_is_edited_only_when_few_named_ones_will_not_do():
+    head = KanHead(21, 2, 2).requires_grad_(False)
+    head.heights[:, 1, 1] = torch.tensor([1.0] * 20 + [15])
+    for lead, expected in ((5.5, (6, False)), (16.5, (3, True))):
+        head.bias[0] = lead
+        edits = flip_preferring_named(head, torch.zeros(21), 1, torch.ones(21, 1), 20)
+        assert (len(edits), 20 in edits) == expected
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_flip_never_takes_more_edits_where_one_or_two_would_do(seed):
+    head, start = random_head(seed, concepts=7, classes=6), torch.zeros(7)
+    target, ones = int(head(start[None]).argmin()), torch.ones(7, 1)
+    edits = flip_preferring_named(head, start, target, ones, 7)
+    for size in (1, 2):
+        trials = torch.stack([torch.eye(7)[list(c)].sum(0) for c in combinations(range(7), size)])
+        if (head(trials).argmax(1) == target).any():
+            assert len(edits) <= size
+    if edits is not None:
+        assert head(torch.eye(7)[list(edits)].sum(0)[None]).argmax() == target
 
 
 def test_the_concept_worth_checking_is_the_one_that_separates_the_classes():

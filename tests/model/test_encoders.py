@@ -23,7 +23,7 @@ from otfcbm.encoders.pixels import IMAGENET
 from otfcbm.encoders.sam import Sam2
 from otfcbm.encoders.siglip import PhraseEncoder
 from otfcbm.encoders.siglip_vision import PictureEncoder
-from otfcbm.evaluation.photos import mask_iou
+from otfcbm.evaluation.other_photos import mask_iou
 from tests.encoders.tiny import error, use_processor
 
 MALLARD = asset("examples", "mallard.png")

@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,22 +12,46 @@ from sklearn.metrics import roc_auc_score
 
 from otfcbm import InputError
 from otfcbm.base.paths import asset
-from otfcbm.base.settings import Settings, read_settings
+from otfcbm.base.settings import TEXT_LABEL_DEFAULTS, Settings, read_settings
 from otfcbm.evaluation.information import class_information, inter_concept_leakage, task_leakage
-from otfcbm.evaluation.metrics import class_report, concept_aurocs, measure
+from otfcbm.evaluation.metrics import class_report, measure
 from otfcbm.evaluation.predictions import Predictions, predict
+from otfcbm.evaluation.sight import concept_aurocs
 from otfcbm.method.kan import KanHead
+from otfcbm.method.wiring import Wiring
 from otfcbm.training.calibration import fit_temperature
+from otfcbm.training.objective import Objective
+from otfcbm.training.stages import fit_concepts, fit_decision
 from otfcbm.training.trainer import fit
-from otfcbm.workflows.ablation import STUDIES
-from tests.synthetic import EMBEDDINGS, SETTINGS, synthetic_examples
+from otfcbm.workflows.ablation import AS_PRINTED, STUDIES
+from tests.synthetic import EMBEDDINGS, SETTINGS, WIDTH, synthetic_examples
 
 BRIEF = SETTINGS.changed({"min_steps": 8, "cost_epochs": 2})
 
 
+def trained(examples, settings):
+    training, validation = examples.training_and_validation(settings)
+    network, _ = fit_concepts(training, Wiring.plain(len(EMBEDDINGS)), EMBEDDINGS, settings)
+    fit_decision(network, training, validation, settings)
+    return network
+
+
+@pytest.mark.parametrize("joint", [False, True])
+def test_only_joint_training_lets_a_class_reach_a_named_concept(joint):
+    examples = synthetic_examples().part("train")
+    batch, settings = examples.batch(range(32)), SETTINGS.changed({"joint": joint})
+    network, gradients = fit(examples, EMBEDDINGS, BRIEF).network.requires_grad_(), []
+    network.head.heights.data.normal_()
+    for labels in (batch.labels, batch.labels.flip(0)):
+        torch.manual_seed(0)
+        loss, _ = Objective(network, settings)(replace(batch, labels=labels), 0.5, False)
+        gradients.append(torch.autograd.grad(loss, network.grounding.adapter[1].weight)[0])
+    assert torch.equal(*gradients) != joint
+
+
 def test_training_learns_what_and_where():
     examples = synthetic_examples()
-    network = fit(examples.part("train"), EMBEDDINGS, SETTINGS).network
+    network = trained(examples, SETTINGS.changed({"edit_share": 0.2}))
     found = predict(network, examples.part("test"))
     metrics = measure(network.head, found, examples.dataset.concepts.keys).metrics
     assert metrics["concept_auroc"].value > 0.97
@@ -91,7 +116,7 @@ def test_two_processes_keep_the_same_weights(tmp_path):
     assert [process.wait(240) for process in processes] == [0, 0]
     first, second = (torch.load(tmp_path / rank) for rank in "01")
     torch.testing.assert_close(first, second, rtol=0, atol=0)
-    assert first["head.heights"].abs().max() > 0
+    assert first["detector.field.linear"].abs().max() > 0
 
 
 @pytest.mark.parametrize("study", STUDIES.values(), ids=STUDIES)
@@ -99,8 +124,43 @@ def test_every_ablation_is_a_configuration_that_trains(study):
     examples = synthetic_examples()
     for changes in study.variants.values():
         settings = BRIEF.changed({k: v for k, v in changes.items() if k != "model_labels"})
-        network = fit(examples.part("train"), EMBEDDINGS, settings).network
-        assert np.isfinite(predict(network, examples.part("test")).logits).all()
+        logits = predict(trained(examples, settings), examples.part("test")).logits
+        assert np.isfinite(logits).all() and logits.std(0).min() > 0
+
+
+def test_a_damaged_checkpoint_is_made_again(tmp_path):
+    examples = synthetic_examples().part("train")
+    whole = fit(examples, EMBEDDINGS, BRIEF, workspace=tmp_path).network.state_dict()
+    (checkpoint,) = tmp_path.glob("*.pt")
+    content = checkpoint.read_bytes()
+    middle = len(content) // 2
+    for damaged in (content[:middle], content[:middle] + bytes(4000) + content[middle + 4000 :]):
+        checkpoint.write_bytes(damaged)
+        again = fit(examples, EMBEDDINGS, BRIEF, workspace=tmp_path).network.state_dict()
+        torch.testing.assert_close(again, whole, rtol=0, atol=0)
+
+
+def test_accelerates_mixed_precision_changes_nothing(monkeypatch):
+    examples = synthetic_examples().part("train")
+    plain = fit(examples, EMBEDDINGS, BRIEF).network.state_dict()
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
+    mixed = fit(examples, EMBEDDINGS, BRIEF).network.state_dict()
+    torch.testing.assert_close(mixed, plain, rtol=0, atol=0)
+
+
+def test_the_paper_as_printed_freezes_a_deep_adapter_that_reads_tokens_alone():
+    examples, settings = synthetic_examples().part("train"), BRIEF.changed(AS_PRINTED)
+    short, long = (
+        fit(examples, EMBEDDINGS, settings.changed({"epochs": n, "min_steps": 1})) for n in (1, 3)
+    )
+    adapter = short.network.grounding.adapter
+    kinds = [type(layer).__name__ for layer in adapter[1:]]
+    assert kinds == ["Linear", "ReLU", "Linear", "ReLU", "Linear"]
+    assert adapter[1].in_features == WIDTH
+    torch.testing.assert_close(adapter.state_dict(), long.network.grounding.adapter.state_dict())
+    assert not torch.equal(*(run.network.grounding.field.linear for run in (short, long)))
+    concepts = long.network.grounding.concepts
+    torch.testing.assert_close(concepts @ concepts.T, EMBEDDINGS @ EMBEDDINGS.T, atol=1e-5, rtol=0)
 
 
 def test_small_classes_are_drawn_as_often_as_large_ones():
@@ -120,10 +180,8 @@ def test_a_misspelt_or_bad_setting_is_an_error(tmp_path):
 
 
 def test_model_labels_change_the_defaults_but_never_what_the_user_set():
-    for_text = Settings().changed({"epochs": Settings().epochs}).for_model_labels(of_images=False)
+    for_text = Settings().changed({"epochs": Settings().epochs}).with_defaults(TEXT_LABEL_DEFAULTS)
     assert (for_text.epochs, for_text.dead_zone) == (Settings().epochs, 1.5)
-    assert Settings().for_model_labels(of_images=True).grading_weight > Settings().grading_weight
-    assert Settings(grading_weight=0).for_model_labels(of_images=True).grading_weight == 0
 
 
 def test_auroc_matches_scikit_learn_with_ties():
@@ -157,7 +215,7 @@ def test_true_concepts_leak_nothing_into_each_other_however_rare():
     assert not inter_concept_leakage(truth.astype(np.float32), truth).any()
 
 
-def test_grading_orders_the_classes_that_lack_a_concept_by_how_nearly_they_have_it():
+def test_unrounded_labels_order_the_classes_that_lack_a_concept_by_how_nearly_they_have_it():
     examples = synthetic_examples()
     shares = examples.dataset.class_concepts
     nearly, never = (shares[:, 0] == 0) & (shares[:, 1] == 1), ~shares[:, :2].any(1)
