@@ -22,7 +22,7 @@ def plain_explain(model: Model) -> Callable[[Path], object]:
         AutoModel.from_pretrained(folder),
     )
     width = encoder.config.hidden_size
-    c = torch.randn(len(model.concepts), width)
+    c = torch.randn(int(model.named.sum()), width)
     field = nn.Sequential(
         nn.Linear(2 * width + 1, FIELD_WIDTH),
         nn.SiLU(),

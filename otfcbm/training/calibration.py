@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from scipy.optimize import minimize_scalar
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cosine_similarity, cross_entropy, normalize
 
 from otfcbm.features.examples import Examples
 from otfcbm.method.kan import hats
@@ -13,6 +13,7 @@ from otfcbm.method.statistics import Statistics
 
 UNFAMILIAR_SHARE = 0.015
 UNFAMILIAR_SLACK = 0.95
+WHOLE_PHOTO_SHARE = 0.03
 
 
 def calibrate(
@@ -25,21 +26,27 @@ def calibrate(
     head = network.head
     concepts, knots, classes = head.heights.shape
     statistics = Statistics(concepts, classes, len(network.standardise.mean))
-    basis_sum = torch.zeros(concepts, knots)
+    basis_sum, to_classmates = torch.zeros(concepts, knots), []
     for label, members in training.members.items():
         activations, truth, summaries = _detect(network, training.only(members.tolist()))
         # Nobody labelled the found concepts, so their own activations stand in.
         truth = torch.cat([truth, activations[:, truth.shape[1] :]], 1)
         statistics.add_class(label, activations, truth, summaries)
         basis_sum += hats(activations, knots).sum(0)
+        units = normalize(summaries)
+        to_classmates.append(cosine_similarity(units, units.sum(0) - units))
 
     activations, _, summaries = _detect(network, validation)
     logits = head(activations) if logits is None else logits
     temperature = fit_temperature(logits, torch.from_numpy(validation.labels))
     head.centre(basis_sum / len(training), temperature)
-    # The slack allows for a small validation set, and for boxes that the model finds itself.
-    lowest = statistics.familiarity(summaries).quantile(UNFAMILIAR_SHARE)
-    statistics.familiar_from.copy_(UNFAMILIAR_SLACK * lowest)
+    familiarity, dataset = statistics.familiarity(summaries), training.dataset
+    if dataset.has_images and not dataset.has_boxes:
+        # Uploads are then framed as these photos are, so the line can be drawn closely.
+        lowest = torch.cat([familiarity, *to_classmates]).quantile(WHOLE_PHOTO_SHARE)
+    else:  # The slack allows for a small validation set, and for boxes that the model finds itself.
+        lowest = UNFAMILIAR_SLACK * familiarity.quantile(UNFAMILIAR_SHARE)
+    statistics.familiar_from.copy_(lowest)
     return statistics
 
 

@@ -39,7 +39,9 @@ def test_the_fields_fit_together(birds, mallard):
     assert birds.class_keys[birds.classes.index("Cardinal")] == "017.Cardinal"
     assert birds.concept_keys[birds.concepts.index("blue wing")] == "has_wing_color::blue"
     assert np.unique(e.regions).tolist() == list(range(16))
-    assert e.plan.shape == e.alignment.shape == (16, 186)
+    assert e.plan.shape == e.alignment.shape == (16, len(birds.concepts))
+    assert np.flatnonzero(birds.named).tolist() == list(range(186))
+    np.testing.assert_allclose(e.evidence.max(0), e.activations, atol=1e-6)
     assert 0 <= e.activations.min() < e.activations.max() <= 1
     np.testing.assert_allclose(e.contributions.sum(0) + e.bias, e.logits, atol=1e-4)
     np.testing.assert_allclose(e.probabilities, softmax(e.logits))
@@ -117,8 +119,8 @@ def test_every_class_can_be_made_to_win_with_values_that_it_showed(birds, mallar
     ("changes", "message"),
     [
         ({"blue wign": 1}, "Did you mean 'blue wing'"),
-        ({186: 1}, "0 to 185"),
-        ({-1: 1}, "0 to 185"),
+        ({10_000: 1}, "go from 0 to"),
+        ({-1: 1}, "go from 0 to"),
         ({0: float("nan")}, "from 0 to 1"),
         ({0: 1.01}, "from 0 to 1"),
         ({0: "1"}, "from 0 to 1"),
@@ -137,6 +139,7 @@ def test_bad_edits(mallard, changes, message):
         ({"box": (10, 10, 90, 90)}, "fractions"),
         ({"box": (0, 0, float("nan"), 1)}, "fractions"),
         ({"box": (0, 1)}, "four numbers"),
+        ({"seed": "one"}, "whole number"),
         ({"text": "a duck"}, "cannot read a text"),
     ],
 )
@@ -150,7 +153,8 @@ def test_a_blank_image_gives_finite_numbers_and_no_subject(birds, shape):
     e = birds.explain(np.zeros(shape, np.uint8))
     assert np.unique(e.regions).size == 16
     assert all(np.isfinite(x).all() for x in (e.plan, e.alignment, e.probabilities))
-    assert e.unfamiliar
+    assert (e.unfamiliar, e.prediction) == (True, "nothing recognised")
+    assert repr(e) == "<Explanation: nothing recognised>"
     assert not birds.segment(e.image).any()
 
 
@@ -186,7 +190,7 @@ def test_stability_tries_backgrounds_a_flip_and_seeds(mallard):
 
 def test_disagreements_are_the_present_concepts_with_two_best_regions(mallard):
     aligned, planned = mallard.alignment.argmax(0), mallard.plan.argmax(0)
-    present = np.flatnonzero(mallard.activations >= 0.5)
+    present = np.flatnonzero((mallard.activations >= 0.5) & mallard.model.named)
     expected = {(j, aligned[j], planned[j]) for j in present if aligned[j] != planned[j]}
     assert set(disagreements(mallard)) == expected
 

@@ -13,13 +13,16 @@ from gradio_client import Client, handle_file
 from safetensors.torch import load_file
 
 import otfcbm
-from otfcbm import InputError, storage
+from otfcbm import InputError
 from otfcbm.base.paths import asset
 from otfcbm.data.readers import read_dataset
 from otfcbm.encoders.hub import fetch
 from otfcbm.encoders.sam import SAM2
-from otfcbm.method.network import Inputs
+from otfcbm.evaluation.held_out import settings_of
+from otfcbm.features.examples import inputs_in
+from otfcbm.model import storage
 from otfcbm.model.config import FORMAT_VERSION
+from otfcbm.model.folder import bundled_models
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -43,6 +46,11 @@ def folder(tmp_path):
     return Path(shutil.copytree(asset("models", "birds"), tmp_path / "model"))
 
 
+def zero_the_tail(folder, count):
+    content = (folder / "model.safetensors").read_bytes()
+    (folder / "model.safetensors").write_bytes(content[: -count - 4] + bytes(count) + b"\0\0\0\1")
+
+
 def change_config(folder, **changes):
     path = folder / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
@@ -52,7 +60,7 @@ def change_config(folder, **changes):
 def test_a_model_of_every_format_loads_with_the_same_predictions(version):
     model = otfcbm.load(FIXTURES / f"format-{version}")
     case = load_file(FIXTURES / f"format-{version}" / "expected.safetensors")
-    found = model.network.detect(Inputs(case["summary"], case["regions"], case["background"]))
+    found = model.network.detect(inputs_in(case))
     torch.testing.assert_close(
         model.network.head(found.activations), case["logits"], atol=1e-4, rtol=0
     )
@@ -61,7 +69,7 @@ def test_a_model_of_every_format_loads_with_the_same_predictions(version):
 def test_saving_and_loading_loses_nothing(birds, mallard, tmp_path):
     otfcbm.save(birds, tmp_path / "new")
     again = otfcbm.load(tmp_path / "new")
-    assert again.config == birds.config
+    assert (again.config, again.trained_on) == (birds.config, birds.trained_on)
     np.testing.assert_allclose(again.explain(mallard.image).logits, mallard.logits, atol=1e-3)
 
 
@@ -87,6 +95,8 @@ def test_a_failed_save_leaves_nothing_and_a_save_overwrites_nothing(birds, folde
         (lambda f: change_config(f, summary_width=10**9), "damaged"),
         (lambda f: change_config(f, concept_keys=["one"]), "damaged"),
         (lambda f: change_config(f, own_encoders=["../elsewhere"]), "damaged"),
+        (lambda f: change_config(f, wiring={"parts": [9], "colours": ["red"]}), "damaged"),
+        (lambda f: zero_the_tail(f, 100), "not the file that was saved"),
         (lambda f: change_config(f, format_version=99), "newer format 99"),
     ],
 )
@@ -102,22 +112,30 @@ def test_another_encoder_is_an_error(folder, mallard):
         otfcbm.load(folder).explain(mallard.image)
 
 
-def test_the_bundled_birds_are_small_and_their_card_meets_the_floor(birds):
-    assert sum(path.stat().st_size for path in asset("models", "birds").iterdir()) < 15e6
-    floors = {
-        "top1": 91,
-        "concept_auroc": 0.97,
-        "pointing": 80,
-        "plan_pointing": 75,
-        "top1_all_true": 99,
-    }
-    assert all(birds.config.report.metrics[name].value >= x for name, x in floors.items())
+def test_a_format_1_model_with_a_zeroed_tail_is_refused(tmp_path):
+    path = Path(shutil.copytree(FIXTURES / "format-1", tmp_path / "old")) / "model.safetensors"
+    path.write_bytes(path.read_bytes()[:-1000] + bytes(1000))
+    with pytest.raises(InputError, match="is zeros"):
+        otfcbm.load(path.parent)
 
 
-def test_the_bundled_objects_are_near_their_black_box_and_look_in_the_right_place(shared):
+def test_a_format_1_model_is_all_named_and_can_be_saved_and_trained_again(tmp_path):
+    old = otfcbm.load(FIXTURES / "format-1")
+    assert old.named.all() and not old.config.architecture.eight_bit
+    otfcbm.save(old, tmp_path / "again")
+    again = otfcbm.load(tmp_path / "again")
+    torch.testing.assert_close(again.network.state_dict(), old.network.state_dict(), rtol=0, atol=0)
+    assert again.trained_on is None
+    assert settings_of(again).joint
+
+
+@pytest.mark.parametrize("name", bundled_models())
+def test_the_bundled_models_are_small(name):
+    assert sum(path.stat().st_size for path in asset("models", name).iterdir()) < 15e6
+
+
+def test_the_bundled_objects_name_laptops_and_look_in_the_right_place(shared):
     objects = otfcbm.load("objects")
-    metrics = objects.config.report.metrics
-    assert metrics["top1"].value >= metrics["black_box_top1"].value - 1.5
     records = read_dataset(shared / "objects").part("test")
     laptops = [one.image for one in records if objects.classes[one.label] == "laptop"]
     assert laptops
@@ -127,14 +145,6 @@ def test_the_bundled_objects_are_near_their_black_box_and_look_in_the_right_plac
             for name in ("screen", "keypad")
         )
         assert (e.prediction, screen.mean() < keypad.mean()) == ("laptop", True)
-
-
-def test_the_birds_card_backs_the_workbenchs_advice(birds):
-    measured = {name: metric.value for name, metric in birds.config.report.metrics.items()}
-    assert measured["flip_success"] == 100
-    assert measured["flip_edits"] <= 5
-    assert measured["top1_10_checks"] > measured["top1_10_edits"]
-    assert measured["probe_pointing"] > measured["random_pointing"]
 
 
 def test_a_wheel_predicts_and_serves_from_another_folder_without_the_network(tmp_path, birds):

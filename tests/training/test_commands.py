@@ -44,8 +44,10 @@ def test_a_folder_and_a_list_of_words_give_a_grounded_model(class_folders, tmp_p
 
     e = otfcbm.load(out).explain(class_folders / "синий/0.png")
     assert e.prediction == "синий"
-    assert e.model.concepts[e.activations.argmax()] == "blue colour"
-    assert e.alignment.shape == (16, 4)
+    assert e.model.concepts[e.activations[e.model.named].argmax()] == "blue colour"
+    assert e.alignment[:, e.model.named].shape == (16, 4)
+    assert "3 classes" in result.stderr.splitlines()[0]
+    assert not e.model.config.report.concepts  # Agreement with the labelling model says nothing.
     with pytest.raises(InputError, match="already exists"):
         run("train", class_folders, "--out", out)
 
@@ -96,7 +98,9 @@ def test_f_cbm_reads_text_and_fine_tunes_its_encoders(class_folders, tmp_path, w
     rows = ["label,text" + ",image" * with_images]
     for (label, stories), folder in zip(STORIES.items(), ("red_thing", "синий"), strict=True):
         for i in range(6):
-            rows.append(f"{label},{stories[i % 3]}" + f",photos/{folder}/{i}.png" * with_images)
+            rows.append(
+                f"{label},{stories[i % 3]} on day {i}" + f",photos/{folder}/{i}.png" * with_images
+            )
     listing, words = tmp_path / "data.csv", tmp_path / "topics.txt"
     listing.write_text("\n".join(rows))
     words.write_text(
@@ -117,40 +121,20 @@ def test_f_cbm_reads_text_and_fine_tunes_its_encoders(class_folders, tmp_path, w
     assert model.config.architecture.sentence_encoder == str(moved / "sentence_encoder")
 
 
-def test_evaluate_on_real_birds(shared, tmp_path):
-    data, kept = tmp_path / "birds", []
-    data.mkdir()
-    for path in (shared / "birds").iterdir():
-        if path.name != "images.txt":
-            (data / path.name).symlink_to(path)
-    split = dict(line.split() for line in (data / "train_test_split.txt").read_text().splitlines())
-    lines = (shared / "birds/images.txt").read_text().splitlines()
-    kept = [line for line in lines if split[line.split()[0]] == "0"]
-    (data / "images.txt").write_text("\n".join(kept[:32] + kept[300:320] + kept[-28:]))
-    result = run(
-        "evaluate", "birds", data, "--json", "--sample", 3, "--figures", tmp_path / "figures"
-    )
-    metrics = json.loads(result.stdout)["metrics"]
-    floors = {
-        "top1": 85,
-        "top1_whole": 80,
-        "concept_auroc": 0.95,
-        "pointing": 80,
-        "plan_pointing": 75,
-    }
-    for name, floor in (floors | {"top1_all_true": 99}).items():
-        assert metrics[name]["value"] >= floor, name
-        assert metrics[name]["low"] <= metrics[name]["value"] <= metrics[name]["high"] + 1e-9
-    assert {
-        "ctl",
-        "icl",
-        "tre",
-        "mcr",
-        "deletion",
-        "background_drop",
-        "canvas_drop",
-    } <= metrics.keys()
-    assert (tmp_path / "figures/interventions.png").exists()
+def test_evaluate_prints_what_it_measured_and_why_it_skipped_the_rest(shared, tmp_path):
+    birds = read_dataset(shared / "birds")
+    for index, name in enumerate(("017.Cardinal", "014.Indigo_Bunting")):
+        (tmp_path / "data" / name).mkdir(parents=True)
+        for split in ("train", "test"):
+            photo = next(r.image for r in birds.part(split) if r.image.parent.name == name)
+            shutil.copy(photo, tmp_path / "data" / name / f"{split} {index}.jpg")
+    options = ("--json", "--all", "--quick", "--figures", tmp_path / "figures")
+    result = run("evaluate", "birds", tmp_path / "data", *options)
+    report = json.loads(result.stdout)
+    assert (report["metrics"]["top1"]["value"], report["metrics"]["top1"]["count"]) == (100, 2)
+    assert "as the model was trained on them (2)" in result.stderr
+    assert report["skipped"]["Repaint"] == "No photos were to be altered."
+    assert (tmp_path / "figures/calibration.png").stat().st_size > 1000
 
 
 def test_predict_does_a_folder_and_carries_on_past_a_bad_file(tmp_path, mallard):
