@@ -67,7 +67,7 @@ def _shown(
     for concept, part in enumerate(plan.wiring.parts):
         if (learnt := part - len(GIVEN_PARTS)) >= 0:
             shown[:, learnt] = shown[:, learnt].maximum(torch.from_numpy(labels[:, concept]))
-    return shown
+    return shown.round()
 
 
 def _annotated_maps(encoded: Encoded, keypoints: np.ndarray) -> Tensor:

@@ -16,8 +16,15 @@ from otfcbm.method.part_adapter import PartAdapter
 from otfcbm.method.part_readings import PartReadings
 from otfcbm.method.parts import PartFinder
 from otfcbm.method.readout import Readout
-from otfcbm.method.whereabouts import colour_claims, likeness_claims, where_gap
-from otfcbm.method.wiring import ANYWHERE, DETAIL, GIVEN_PARTS, Wiring
+from otfcbm.method.whereabouts import (
+    FOUND_IN_SIGHT,
+    NAMED_IN_SIGHT,
+    colour_claims,
+    elsewhere_gap,
+    hidden_gap,
+    likeness_claims,
+)
+from otfcbm.method.wiring import ANYWHERE, DETAIL, GIVEN_PARTS, SUBJECT, Wiring
 
 
 @dataclass(frozen=True)
@@ -114,18 +121,22 @@ class Network(nn.Module):
             seen = self.readout.region_logits(what[:, 0], slice(len(parts)))[:, chosen]
             doubts[:, chosen] = doubt_gap(read.doubt[:, on, names], seen)
         placed = parts != ANYWHERE
-        return what, placed * where_gap(claims, readings.visible[:, parts]) + doubts[:, None]
+        logits = self.readout.region_logits(what[:, 0], slice(len(parts))) - doubts
+        hidden = hidden_gap(logits, readings.visible[:, parts], NAMED_IN_SIGHT)
+        return what, placed * (elsewhere_gap(claims) + (doubts + hidden)[:, None])
 
     def _found(
         self, likeness: Likeness, regions: Tensor, readings: PartReadings
     ) -> tuple[Tensor, Tensor]:
-        parts, gaps = self.wiring.found_parts, []
+        parts, claims, visible = self.wiring.found_parts, [], []
         for which, part in enumerate(parts):
             alike = likeness(regions[..., : readings.tokens.shape[2]], which).mT
-            if part == DETAIL:
-                spans, visible = torch.ones_like(alike), torch.ones(len(alike), 1)
-            else:
-                spans, visible = readings.spans[:, part, None], readings.visible[:, part, None]
-            gaps.append(where_gap(likeness_claims(spans, alike), visible))
-        leads = likeness.leads(likeness.of_parts(parts, readings.tokens, regions))
-        return leads.flatten(1)[:, None].expand(-1, regions.shape[1], -1), torch.cat(gaps, 2)
+            spans = torch.ones_like(alike) if part == DETAIL else readings.spans[:, part, None]
+            claims.append(likeness_claims(spans, alike))
+            shown = readings.visible[:, SUBJECT if part == DETAIL else part, None]
+            visible.append(shown.expand(alike.shape[:2]))
+        leads = likeness.leads(likeness.of_parts(parts, readings.tokens, regions)).flatten(1)
+        logits = self.readout.region_logits(leads, slice(self.wiring.named_count, None))
+        hidden = hidden_gap(logits, torch.cat(visible, 1), FOUND_IN_SIGHT)
+        gaps = elsewhere_gap(torch.cat(claims, 1)) + hidden[:, None]
+        return leads[:, None].expand_as(gaps), gaps

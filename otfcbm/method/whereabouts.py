@@ -3,21 +3,24 @@
 import torch
 from torch import Tensor
 
-HIDDEN_GAP, ELSEWHERE_GAP = 3.0, 1.5  # logits lost for each factor of e
-IN_SIGHT = 0.7  # From this probability up, a part counts as showing.
+ELSEWHERE_GAP = 1.5  # logits lost for each factor of e in a region's claim
+# From these probabilities up, a part counts as showing. A likeness is itself sharp, so asks less.
+NAMED_IN_SIGHT, FOUND_IN_SIGHT = 0.88, 0.7
+FADING = 5
+UNSEEN_LOGIT = -2.0  # A hidden part's concepts are absent, but less surely than if it showed.
 ANY_COLOUR = 0.3  # A region keeps this much of its claim to a colour that it does not supply.
 LIKENESS_PULL = 3.0
 
 
-def where_gap(claims: Tensor, visible: Tensor) -> Tensor:
-    """[B, K, M] in logits, from each region's claim [B, M, K] and the parts' visibility [B, M].
-
-    It is 0 for the region with the best claim to a part that shows.
-    """
+def elsewhere_gap(claims: Tensor) -> Tensor:
+    """[B, K, M] in logits, from each region's claim [B, M, K]. It is 0 for the best claim."""
     relative = claims / claims.amax(2, keepdim=True).clamp_min(1e-12)
-    elsewhere = -ELSEWHERE_GAP * relative.clamp_min(1e-6).log()
-    hidden = -HIDDEN_GAP * (visible / IN_SIGHT).clamp(1e-4, 1).log()
-    return (elsewhere + hidden[..., None]).mT
+    return -ELSEWHERE_GAP * relative.clamp_min(1e-6).log().mT
+
+
+def hidden_gap(logits: Tensor, visible: Tensor, in_sight: float) -> Tensor:
+    """What comes off a concept's logit because its part may not be in the photo."""
+    return (1 - (visible / in_sight).clamp_max(1) ** FADING) * (logits - UNSEEN_LOGIT).clamp_min(0)
 
 
 def colour_claims(spans: Tensor, supplies: Tensor) -> Tensor:

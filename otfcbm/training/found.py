@@ -13,7 +13,7 @@ from otfcbm.method.kan import KanHead
 from otfcbm.method.likeness import CLEAR_LEAD
 from otfcbm.method.network import Network
 from otfcbm.method.readout import Readout
-from otfcbm.method.whereabouts import where_gap
+from otfcbm.method.whereabouts import FOUND_IN_SIGHT, hidden_gap
 from otfcbm.training.head import fit_head
 from otfcbm.training.likenesses import FOLDS, Likenesses, find_likenesses, folds_of
 
@@ -40,8 +40,9 @@ def add_found_concepts(
     likenesses = find_likenesses(everything, settings.found_per_class)
     readout = _readout(likenesses.held_out[0].numel(), settings)
     scores = likenesses.fitted.leads(likenesses.held_out)
-    gaps = where_gap(torch.ones(*likenesses.visible.shape, 1), likenesses.visible).mT
-    votes = readout.squash(readout.region_logits(scores.flatten(1)).view_as(scores) - gaps).mean(1)
+    seen = readout.region_logits(scores.flatten(1)).view_as(scores)
+    hidden = hidden_gap(seen, likenesses.visible[..., None], FOUND_IN_SIGHT)
+    votes = readout.squash(seen - hidden).mean(1)
 
     fitted, folds = replace(named, indices=training.indices), folds_of(training)
     logits = torch.zeros_like(votes)

@@ -15,7 +15,7 @@ from otfcbm.method.wiring import Wiring
 from otfcbm.training.steps import minimise, steps_for
 
 BATCH_SIZE, PASSES, LEAST_STEPS = 96, 12, 150
-RATE, WEIGHT_DECAY = 3e-3, 4.0
+RATE, WEIGHT_DECAY = 3e-3, 8.0
 STARTING_SCALE = 8.0
 
 

@@ -7,7 +7,7 @@ from otfcbm.method.colour_reader import LEAST_DOUBT, doubt_gap
 from otfcbm.method.matte import matte
 from otfcbm.method.part_readings import read_parts
 from otfcbm.method.subject import main_subject
-from otfcbm.method.whereabouts import where_gap
+from otfcbm.method.whereabouts import NAMED_IN_SIGHT, elsewhere_gap, hidden_gap
 
 
 @pytest.mark.parametrize(
@@ -81,8 +81,13 @@ def test_a_salient_corner_is_not_the_subject():
     assert torch.equal(main_subject(marked, torch.ones(1, 256)), saliency > 0)
 
 
-def test_only_the_best_region_of_a_visible_part_loses_nothing():
-    claims = torch.tensor([[[0.7, 0.3, 0.0]] * 2])
-    shown, hidden = where_gap(claims, torch.tensor([[0.95, 0.05]]))[0].T
-    assert shown[0] == 0 < shown[1] < shown[2]
-    assert hidden.min() > 5
+def test_only_the_region_with_the_best_claim_loses_nothing():
+    gaps = elsewhere_gap(torch.tensor([[[0.7, 0.3, 0.0]]]))[0, :, 0]
+    assert gaps[0] == 0 < gaps[1] < gaps[2]
+
+
+def test_a_hidden_parts_concepts_are_absent_however_sure_the_reading():
+    logits = torch.tensor([9.0, 1.0, -5.0])
+    assert not hidden_gap(logits, torch.tensor(0.95), NAMED_IN_SIGHT).any()
+    after = logits - hidden_gap(logits, torch.tensor(0.1), NAMED_IN_SIGHT)
+    assert after.max() < -1.9 and after[2] == -5
