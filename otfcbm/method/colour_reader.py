@@ -12,7 +12,7 @@ from otfcbm.method.part_readings import SHADES, SPREADS
 
 HIDDEN, FIELD_HIDDEN = 64, 8
 WIDTH = 24
-LEAST_DOUBT, MOST_DOUBT, DOUBT_SLOPE = 1.3, 4.0, 1.6  # in logits
+LEAST_DOUBT, MOST_DOUBT, DOUBT_SLOPE = 1.0, 4.0, 1.6  # in logits
 DOUBT_GAIN = 8.0
 
 

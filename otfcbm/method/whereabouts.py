@@ -5,9 +5,9 @@ from torch import Tensor
 
 ELSEWHERE_GAP = 1.5  # logits lost for each factor of e in a region's claim
 # From these probabilities up, a part counts as showing. A likeness is itself sharp, so asks less.
-NAMED_IN_SIGHT, FOUND_IN_SIGHT = 0.88, 0.7
-FADING = 5
-UNSEEN_LOGIT = -2.0  # A hidden part's concepts are absent, but less surely than if it showed.
+NAMED_IN_SIGHT, FOUND_IN_SIGHT = 0.78, 0.7
+FADING = 4
+UNSEEN_LOGIT = -2.5  # A hidden part's concepts are absent, but less surely than if it showed.
 ANY_COLOUR = 0.3  # A region keeps this much of its claim to a colour that it does not supply.
 LIKENESS_PULL = 3.0
 
