@@ -5,12 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
+from otfcbm.base.errors import InputError
 from otfcbm.encoders.frozen_encoder import FrozenEncoder
 from otfcbm.encoders.hub import fetch, fingerprint, full_fingerprint
+from otfcbm.encoders.image import Patches
 from otfcbm.encoders.pixels import IMAGENET, PixelFormat, stated_format
 from otfcbm.encoders.pretrained import read_network
 from otfcbm.encoders.runtime import Frozen
@@ -112,3 +115,10 @@ class Dino(FrozenEncoder):
         build, example = partial(_Network, self._folder), torch.zeros(2, 3, 42, 56)
         key = f"dino-3-{fingerprint(self._folder)}"
         return self._format, Frozen(build, example, key, [0, 2, 3], eight_bit)
+
+    def __call__(self, images: np.ndarray) -> Patches:
+        if any(side % PATCH_SIZE for side in images.shape[1:3]):
+            raise InputError(
+                f"For a DINOv2, the setting 'side' must be a multiple of {PATCH_SIZE}."
+            )
+        return super().__call__(images)

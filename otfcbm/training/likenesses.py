@@ -53,7 +53,18 @@ def find_likenesses(examples: Examples, count: int) -> Likenesses:
         if lower > misfit - WORTH_ADDING:
             break
         misfit, chosen = lower, [*chosen, best]
+    # A detail is a strong witness or a very poor one, and its mistakes would count in full.
+    steady = [i for i in chosen if candidates[i] != DETAIL]
+    if steady and _vote_errors(scores[:, steady], labels) <= _vote_errors(
+        scores[:, chosen], labels
+    ):
+        chosen = steady
     return _likenesses(examples, [candidates[i] for i in chosen])
+
+
+def _vote_errors(scores: Tensor, labels: Tensor) -> int:
+    votes = (2 * scores / CLEAR_LEAD).softmax(2).sum(1)
+    return int((votes.argmax(1) != labels).sum())
 
 
 def _misfit(scores: Tensor, labels: Tensor) -> float:
