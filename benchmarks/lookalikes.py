@@ -1,4 +1,4 @@
-"""python -m benchmarks.lookalikes BIRDS: too few words for four similar species, against a probe."""
+"""python -m benchmarks.lookalikes BIRDS: too few words for similar species, and a probe."""
 
 import shutil
 import sys

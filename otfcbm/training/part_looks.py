@@ -22,7 +22,7 @@ STARTING_SCALE = 8.0
 def fit_part_looks(
     examples: Examples, wiring: Wiring, grounding: Grounding, settings: Settings, track: Track
 ) -> tuple[PartAdapter, Readout]:
-    """The adapter, and the calibration of its concepts. The field and the names stay as they are."""
+    """The adapter, and its concepts' calibration. The field and the names stay as they are."""
     torch.manual_seed(settings.seed)
     concepts = wiring.look_concepts
     on = torch.tensor([wiring.parts[j] for j in concepts])

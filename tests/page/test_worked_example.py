@@ -11,7 +11,8 @@ def test_from_a_wrong_prediction_to_its_fix(tab):
     tab.view("Why")
     tab.page.get_by_label("Second class").select_option(label="wild cat")
     tab.settle()
-    steps = tab.page.locator("#panel-why table").first.locator("tr td:first-child").all_inner_texts()
+    table = tab.page.locator("#panel-why table").first
+    steps = table.locator("tr td:first-child").all_inner_texts()
     assert steps[0].strip() == "human face"
     assert "main features like a wild cat's" in steps[1]
 
