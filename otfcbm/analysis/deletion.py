@@ -69,6 +69,13 @@ def switch_off(e: Explanation, region: int) -> Explanation:
     """Leave a region out of every concept's score.
 
     This is arithmetic and no test: the encoder has still seen the pixels. `blank_region` can fail.
+
+    Args:
+        e: The explanation.
+        region: The region, from 0.
+
+    Example:
+        switch_off(e, 0).activations
     """
     readout = e.model.network.readout
     others = torch.tensor(np.delete(e.spatial.alignment, checked_region(e, region), axis=0))
@@ -76,7 +83,15 @@ def switch_off(e: Explanation, region: int) -> Explanation:
 
 
 def other_regions(e: Explanation, region: int) -> list[int]:
-    """Every other foreground region or, if there is none, every other region."""
+    """Every other foreground region or, if there is none, every other region.
+
+    Args:
+        e: The explanation.
+        region: The region, from 0.
+
+    Example:
+        [blank_region(e, k) for k in other_regions(e, 0)]
+    """
     others = np.delete(np.arange(len(e.spatial.background)), checked_region(e, region))
     foreground = others[~e.spatial.background[others]]
     return list((foreground if len(foreground) else others).tolist())
@@ -89,7 +104,16 @@ def control_region(e: Explanation, region: int) -> int:
 
 
 def random_region(e: Explanation, region: int, seed: int = 0) -> int:
-    """Another foreground region, at random. The draw differs from photo to photo."""
+    """Another foreground region, at random. The draw differs from photo to photo.
+
+    Args:
+        e: The explanation.
+        region: The region to avoid.
+        seed: Another gives another draw.
+
+    Example:
+        blank_region(e, random_region(e, 0))
+    """
     random = np.random.default_rng([seed, checked_region(e, region), *e.spatial.regions.ravel()])
     return int(random.choice(other_regions(e, region)))
 

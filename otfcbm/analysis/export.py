@@ -49,7 +49,15 @@ def varied_concepts(e: Explanation, count: int, among: np.ndarray | bool = True)
 
 
 def summary(explanation: Explanation | Description, *, spatial: bool = False) -> dict[str, Any]:
-    """The numbers, ready for JSON. `spatial` adds the regions, alignment and plan."""
+    """The numbers, ready for JSON. `spatial` adds the regions, alignment and plan.
+
+    Args:
+        explanation: An explanation, or its `describe`.
+        spatial: Whether to add them.
+
+    Example:
+        json.dumps(summary(e))
+    """
     description = describe(explanation)
     e = description.shown
     model = e.model
@@ -94,7 +102,14 @@ def _decision(description: Description) -> dict[str, Any]:
 
 
 def concepts_csv(explanation: Explanation | Description) -> str:
-    """A row a concept. Names that a spreadsheet would run as formulas get a leading quote."""
+    """A row a concept. Names that a spreadsheet would run as formulas get a leading quote.
+
+    Args:
+        explanation: An explanation, or its `describe`.
+
+    Example:
+        Path("concepts.csv").write_text(concepts_csv(e))
+    """
     description, file = describe(explanation), io.StringIO()
     e, writer = description.shown, csv.writer(file)
     pair = list(description.pair) if e.names_a_class else []
@@ -120,7 +135,14 @@ def concepts_csv(explanation: Explanation | Description) -> str:
 
 
 def edits_json(explanation: Explanation | Description) -> str:
-    """The edits, and whatever else it takes to get the same numbers from the same photo."""
+    """The edits, and whatever else it takes to get the same numbers from the same photo.
+
+    Args:
+        explanation: An explanation, or its `describe`.
+
+    Example:
+        Path("edits.json").write_text(edits_json(e))
+    """
     description = describe(explanation)
     e = description.shown
     content = {
@@ -137,11 +159,26 @@ def edits_json(explanation: Explanation | Description) -> str:
 
 
 def read_edits(content: str | bytes) -> dict[str, float]:
-    """Saved edits, or the edits in a JSON export, as a dict for `Explanation.edit`."""
+    """Saved edits, or the edits in a JSON export, as a dict for `Explanation.edit`.
+
+    Args:
+        content: The file's content.
+
+    Example:
+        e.edit(read_edits(Path("edits.json").read_bytes()))
+    """
     return read_saved(content).edits
 
 
 def read_saved(content: str | bytes) -> SavedEdits:
+    """All that a file of saved edits holds.
+
+    Args:
+        content: The file's content.
+
+    Example:
+        read_saved(Path("edits.json").read_bytes()).box
+    """
     try:
         saved = json.loads(content)
         is_newer = saved.get("format_version", 1) > EDITS_VERSION

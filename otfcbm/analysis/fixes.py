@@ -23,6 +23,15 @@ def fixed_model(
 
     Their curves become flat; they are still detected and shown. `named_only` removes every found
     concept.
+
+    Args:
+        model: It is not changed.
+        edits: Values by concept.
+        removed: Concepts to take out of the decision.
+        named_only: Take out all found concepts too.
+
+    Example:
+        otfcbm.save(fixed_model(model, {}, ["human face"]), "fixed")
     """
     network, notes = copy.deepcopy(model.network), list(model.config.notes)
     head = network.head

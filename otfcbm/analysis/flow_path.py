@@ -20,7 +20,15 @@ class FlowPath:
 
 
 def flow_path(e: Explanation, region: int) -> FlowPath:
-    """The plane is the one that best holds the path and the concepts nearest its end."""
+    """The plane is the one that best holds the path and the concepts nearest its end.
+
+    Args:
+        e: The explanation.
+        region: The region, from 0.
+
+    Example:
+        model.concepts[flow_path(e, 0).nearest[0]]
+    """
     layout = e.spatial
     start, concepts = layout.x[checked_region(e, region)], layout.grounding.concepts
     path = layout.grounding.field.integrate(start[None, None], layout.condition[None])[:, 0, 0]

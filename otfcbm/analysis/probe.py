@@ -18,6 +18,13 @@ def probe(e: Explanation, phrase: str) -> np.ndarray:
 
     A new phrase has no calibration, so this says where it fits best, not whether it is there.
     The text encoder is downloaded on first use.
+
+    Args:
+        e: The explanation.
+        phrase: What to look for.
+
+    Example:
+        probe(e, "webbed feet").argmax()
     """
     layout = e.spatial
     if not isinstance(phrase, str) or not 0 < len(phrase.strip()) <= MAX_NAME_LENGTH:

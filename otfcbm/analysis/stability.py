@@ -27,7 +27,15 @@ class Stability:
 
 
 def stability(e: Explanation, mask: np.ndarray | None = None) -> Stability:
-    """Try a flip, other K-means seeds and, unless the subject's mask is empty, backgrounds."""
+    """Try a flip, other K-means seeds and, unless the subject's mask is empty, backgrounds.
+
+    Args:
+        e: The explanation.
+        mask: The subject's pixels, if they are already known.
+
+    Example:
+        model.concepts[stability(e).least_stable[0]]
+    """
     assert e.image is not None
     mask = e.model.segment(e.image, box=e.box) if mask is None else mask
     names, predictions, activations = [], [], []
@@ -40,7 +48,14 @@ def stability(e: Explanation, mask: np.ndarray | None = None) -> Stability:
 
 
 def disagreements(e: Explanation) -> list[tuple[int, int, int]]:
-    """(concept, the alignment's region, the plan's) for present concepts where they differ."""
+    """(concept, the alignment's region, the plan's) for present concepts where they differ.
+
+    Args:
+        e: The explanation.
+
+    Example:
+        for concept, aligned, planned in disagreements(e): ...
+    """
     by_alignment, by_plan = e.spatial.alignment.argmax(0), e.spatial.plan.mass.argmax(0)
     differing = np.flatnonzero((by_alignment != by_plan) & (e.detected >= PRESENT) & e.model.named)
     strongest_first = differing[np.argsort(-e.detected[differing], kind="stable")]

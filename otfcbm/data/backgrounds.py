@@ -24,7 +24,19 @@ def swap_background(
     picture: ImageSource | None = None,
     seed: int = 0,
 ) -> np.ndarray:
-    """RGB bytes with everything outside the mask replaced. The subject's pixels do not change."""
+    """RGB bytes with everything outside the mask replaced. The subject's pixels do not change.
+
+    Args:
+        image: RGB bytes, such as `e.image`.
+        mask: The subject, from `model.segment`.
+        fill: "noise", "colour", "blur" or "picture".
+        colour: For "colour".
+        picture: For "picture": any image.
+        seed: For "noise".
+
+    Example:
+        moved = otfcbm.swap_background(e.image, model.segment(e.image), "blur")
+    """
     image, mask = _pixels(image), _checked_mask(mask)
     if not isinstance(fill, str) or fill not in get_args(Fill):
         raise InputError(f"The background must be noise, colour, blur or picture, not {fill!r}.")

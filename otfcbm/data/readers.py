@@ -27,7 +27,16 @@ MARKERS = {
 def read_dataset(
     source: AnyPath, concepts: AnyPath | None = None, locations: AnyPath | None = None
 ) -> Dataset:
-    """A folder in any known layout, a CSV listing, or a PACO annotation file."""
+    """A folder in any known layout, a CSV listing, or a PACO annotation file.
+
+    Args:
+        source: Its path.
+        concepts: A file of words or labels.
+        locations: A CSV of part keypoints, boxes or masks.
+
+    Example:
+        read_dataset("photos/", "concepts.txt").classes
+    """
     path = _checked_path(source, "The data")
     concept_file = None if concepts is None else _checked_path(concepts, "The concepts")
     location_file = None if locations is None else _checked_path(locations, "The locations")

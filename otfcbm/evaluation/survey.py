@@ -59,7 +59,17 @@ class Survey:
 def survey(
     model: Model, dataset: Dataset, track: Track = untracked, *, everything: bool = False
 ) -> Survey:
-    """Run a model over a data set's test split or, with `everything`, over all of it."""
+    """Run a model over a data set's test split or, with `everything`, over all of it.
+
+    Args:
+        model: The model.
+        dataset: From `read_dataset`.
+        track: Wraps each long loop, to show progress.
+        everything: Include the training and validation splits.
+
+    Example:
+        survey(model, read_dataset("photos/")).confusions()
+    """
     if (lacking := missing_class(model, dataset)) is not None:
         raise InputError(
             f"'{dataset.name}' is data for another model: '{model.name}' has no class '{lacking}'."

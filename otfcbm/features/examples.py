@@ -101,6 +101,10 @@ class Examples:
         )
         return training, validation
 
+    def at_most(self, each: int) -> Self:
+        """The first so many of each class."""
+        return self.only(sorted(i for members in self.members.values() for i in members[:each]))
+
     def sample(self, count: int) -> list[int]:
         """The same few positions every time."""
         return list(np.random.default_rng(0).permutation(len(self))[:count].tolist())

@@ -264,6 +264,9 @@ class Explanation:
         """[M]: how far verifying each concept could settle the decision.
 
         It is -inf for one that is edited, and for a found one, which nobody can verify.
+
+        Example:
+            model.concepts[e.worth_checking().argmax()]
         """
         head, shares = self.head, self.model.statistics.shares
         values = value_of_checking(head, torch.tensor(self.activations), shares).numpy()

@@ -80,7 +80,16 @@ class Model(Explainer):
         text: str | None = None,
         box: Sequence[float] | None = None,
     ) -> Prepared:
-        """Check and decode one input for `explain_batch`, and find its subject."""
+        """Check and decode one input for `explain_batch`, and find its subject.
+
+        Args:
+            image: As for `explain`.
+            text: Likewise.
+            box: Likewise.
+
+        Example:
+            model.explain_batch([model.prepare(photo) for photo in photos])
+        """
         self._check_inputs(image, text)
         given = None if box is None else checked_box(box)
         if image is None:

@@ -17,6 +17,7 @@ from otfcbm.method.whereabouts import FOUND_IN_SIGHT, hidden_gap
 from otfcbm.training.head import fit_head
 from otfcbm.training.likenesses import FOLDS, Likenesses, find_likenesses, folds_of
 
+MOST_A_CLASS = 100  # Their held-out scores are kept in memory.
 CLEAR_LOGIT = 2.5  # of a likeness with a clear lead
 # What all of a class's likenesses together may add to its logit, against the named head's.
 LIFTS = torch.logspace(-1, 2, 121)
@@ -36,6 +37,7 @@ def add_found_concepts(
     Their weight is set on predictions for examples that were held out, since a model is always
     surer of what it was fitted on. Returns such logits for the validation examples.
     """
+    training = training.at_most(MOST_A_CLASS)
     everything = replace(training, indices=[*training.indices, *validation.indices])
     likenesses = find_likenesses(everything, settings.found_per_class)
     readout = _readout(likenesses.held_out[0].numel(), settings)

@@ -11,6 +11,14 @@ from visualization.figures.templates import render_template
 
 
 def html_report(explanation: Explanation | Description) -> str:
+    """A page that needs no other file.
+
+    Args:
+        explanation: An explanation, or its `describe`.
+
+    Example:
+        Path("report.html").write_text(html_report(e), encoding="utf-8")
+    """
     description = describe(explanation)
     e, named = description.shown, description.shown.model.named
     figure = figure_bytes(explanation_figure([description]), "png", dpi=150)
