@@ -93,7 +93,7 @@ def _add_regions(
     seen = (encoded.images, patches.tokens, patches.attention)
     pixels = None
     if extractor.reads_parts:
-        pixels = read_parts(extractor.part_finder, *seen, saliencies(*seen[1:]))
+        pixels = read_parts(extractor.part_finder, *seen, saliencies(*seen[1:]), patches.cls)
     covered = np.stack([np.isin(np.arange(part_count), crop.covered) for crop in crops])
     common = {
         "summary": patches.cls,

@@ -20,7 +20,7 @@ from otfcbm.method.kan import hats
 from otfcbm.method.matte import matte
 from otfcbm.method.parts import CELLS_A_PATCH, PartFinder
 from otfcbm.method.subject import SUBJECT_FROM, main_subject
-from otfcbm.method.wiring import GIVEN_PARTS
+from otfcbm.method.wiring import FOCUS, GIVEN_PARTS
 
 KNOTS = 5
 SHADES = len(NAMES) + KNOTS**3
@@ -64,9 +64,17 @@ class PartPixels:
 
 
 def read_parts(
-    finder: PartFinder | None, images: Tensor, tokens: Tensor, attention: Tensor, salient: Tensor
+    finder: PartFinder | None,
+    images: Tensor,
+    tokens: Tensor,
+    attention: Tensor,
+    salient: Tensor,
+    summary: Tensor,
 ) -> PartPixels:
-    """From RGB bytes [B, side, side, 3], patch tokens [B, N, D], attention and saliency [B, N]."""
+    """From RGB bytes [B, side, side, 3] and what the encoder made of them.
+
+    That is patch tokens [B, N, D], their attention and saliency [B, N], and its summary [B, D].
+    """
     side = math.isqrt(tokens.shape[1]) * CELLS_A_PATCH
     subject = logsigmoid(SUBJECT_SHARPNESS * (on_cells(salient[:, None]) - SUBJECT_FROM))
     elsewhere = 1 - on_cells(main_subject(salient, attention)[:, None].float())
@@ -87,9 +95,11 @@ def read_parts(
     weights, shades = spread_out[:, :, 1], cell_shades(images, salient, side)
     on_patches = avg_pool2d(weights.unflatten(2, (side, side)), CELLS_A_PATCH, divisor_override=1)
     sums = (spread_out.flatten(1, 2) @ shades).unflatten(1, (-1, len(SPREADS)))
+    pooled = on_patches.flatten(2) @ tokens
+    pooled[:, FOCUS] = summary  # The encoder's own pooling by that attention is the better one.
     return PartPixels(
         visible,
-        on_patches.flatten(2) @ tokens,
+        pooled,
         sums / sums[..., : len(NAMES)].sum(3, keepdim=True).clamp_min(1e-12),
         weights,
         shades[..., : len(NAMES)],

@@ -259,7 +259,7 @@ class Model(Explainer):
         regions = find_regions(*seen, design.regions, design.coherence, seed)
         salient, parts = saliencies(*seen[1:]), None
         if self.config.wiring.part_names:
-            readings = read_parts(self.network.part_finder, *seen, salient)
+            readings = read_parts(self.network.part_finder, *seen, salient, patches.cls)
             parts = readings.over(regions.labels, design.regions)
         grids = [x.unflatten(1, (math.isqrt(x.shape[1]), -1)) for x in (regions.labels, salient)]
         return Inputs(patches.cls, regions.features, regions.background, parts), grids

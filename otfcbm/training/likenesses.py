@@ -20,6 +20,7 @@ COMPACT = 0.75  # and have this much of itself in one region, or no heatmap coul
 SAMPLE = 4000
 BELOW_FLOOR = 0.01
 SHARPNESSES = (8, 12, 18, 27)
+DETAIL_HANDICAP = 0.05
 WORTH_ADDING = 1e-3  # in nats
 
 Moments = list[Tensor]  # what `Likeness.fit` takes
@@ -45,26 +46,19 @@ def find_likenesses(examples: Examples, count: int) -> Likenesses:
     """On up to `count` parts, added one by one while they tell the classes apart better."""
     sample, candidates = examples.only(examples.sample(SAMPLE)), [*_parts(examples), DETAIL]
     scores, labels = _likenesses(sample, candidates).held_out, torch.from_numpy(sample.labels)
-    chosen: list[int] = []
-    misfit = np.inf
+    accuracies = (scores.argmax(2) == labels[:, None]).float().mean(0)
+    # A detail is a strong witness or a very poor one. If strong, it explains best and goes first.
+    if accuracies[-1] >= accuracies.max() - DETAIL_HANDICAP:
+        chosen, misfit = [len(candidates) - 1], _misfit(scores[:, -1:], labels)
+    else:
+        chosen, misfit, candidates = [], np.inf, candidates[:-1]
     while len(chosen) < min(count, len(candidates)):
         others = (i for i in range(len(candidates)) if i not in chosen)
         lower, best = min((_misfit(scores[:, [*chosen, i]], labels), i) for i in others)
         if lower > misfit - WORTH_ADDING:
             break
         misfit, chosen = lower, [*chosen, best]
-    # A detail is a strong witness or a very poor one, and its mistakes would count in full.
-    steady = [i for i in chosen if candidates[i] != DETAIL]
-    if steady and _vote_errors(scores[:, steady], labels) <= _vote_errors(
-        scores[:, chosen], labels
-    ):
-        chosen = steady
     return _likenesses(examples, [candidates[i] for i in chosen])
-
-
-def _vote_errors(scores: Tensor, labels: Tensor) -> int:
-    votes = (2 * scores / CLEAR_LEAD).softmax(2).sum(1)
-    return int((votes.argmax(1) != labels).sum())
 
 
 def _misfit(scores: Tensor, labels: Tensor) -> float:

@@ -68,7 +68,9 @@ def test_the_matte_leaves_out_the_background_inside_the_saliency():
 
 def test_the_subjects_colour_is_its_own_and_not_its_surroundings():
     image, saliency = black_bird_on_white()
-    read = read_parts(None, image, torch.ones(1, 256, 4), saliency + 1e-3, saliency)
+    read = read_parts(
+        None, image, torch.ones(1, 256, 4), saliency + 1e-3, saliency, torch.ones(1, 4)
+    )
     shares = read.shades[0, 0, 1, : len(NAMES)]
     assert shares.sum() == pytest.approx(1, abs=1e-4)
     assert shares[NAMES.index("black")] > 0.85

@@ -79,9 +79,9 @@ def test_an_edit_moves_only_its_own_concepts_and_needs_no_encoder(birds, mallard
     assert np.array_equal(edited.reset().logits, mallard.logits)
 
 
-def test_setting_every_concept_to_a_species_names_it(birds, mallard):
-    for label, shares in enumerate(birds.statistics.shares.tolist()):
-        assert mallard.edit(dict(enumerate(shares))).ranking[0] == label
+def test_setting_every_concept_to_its_usual_value_in_a_species_names_it(birds, mallard):
+    for label, medians in enumerate(birds.statistics.typical[:, 1].tolist()):
+        assert mallard.edit(dict(enumerate(medians))).ranking[0] == label
 
 
 def test_a_group_edit_clears_the_parts_other_colours(birds, mallard):

@@ -13,10 +13,10 @@ def test_from_a_wrong_prediction_to_its_fix(tab):
     tab.settle()
     table = tab.page.locator("#panel-why table").first
     steps = table.locator("tr td:first-child").all_inner_texts()
-    assert steps[0].strip() == "human face"
-    assert "main features like a wild cat's" in steps[1]
+    assert [step.strip() for step in steps[:2]] == ["human face", "faint beak"]
 
     tab.pick("human face")
     assert float(tab.slider("human face").input_value()) == pytest.approx(0.8, abs=0.2)
     tab.edit("human face", 0)
+    tab.edit("beak", 0)
     assert tab.prediction == "wild cat"
