@@ -40,15 +40,17 @@ class Grounding(nn.Module):
     text_mean: Tensor  # [T], and
     text_basis: Tensor  # [T, D] take any other phrase's embedding to the same space
 
-    def __init__(self, design: Architecture, token_width: int, text_width: int, m: int) -> None:
+    def __init__(
+        self, design: Architecture, token_width: int, summary_width: int, text_width: int, m: int
+    ) -> None:
         super().__init__()
-        self.design = design
+        self.design, self.token_width = design, token_width
         width = min(design.shared_width, text_width)
         self.standardise = Standardise(token_width + EXTRA_FEATURES)
         self.read_width = token_width + EXTRA_FEATURES * design.region_extras
         self.adapter = _adapter(design, self.read_width, width)
         self.cost = Cost(design.cost)
-        self.field = VelocityField(width, design.field_width, token_width * design.conditioned)
+        self.field = VelocityField(width, design.field_width, summary_width * design.conditioned)
         self.register_buffer("concepts", torch.zeros(m, width))
         self.register_buffer("text_mean", torch.zeros(text_width))
         self.register_buffer("text_basis", torch.zeros(text_width, width))

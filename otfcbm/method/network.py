@@ -53,24 +53,27 @@ class Network(nn.Module):
         text_width: int,
         wiring: Wiring,
         classes: int,
+        token_width: int = 0,
     ) -> None:
+        """A `token_width` of 0 means that tokens are as wide as the summary."""
         super().__init__()
+        token_width = token_width or summary_width
         self.wiring, named, m = wiring, wiring.named_count, wiring.concept_count(classes)
         parts, found = len(wiring.part_names), len(wiring.found_parts)
         self.standardise = Standardise(summary_width)
         self.thin = nn.Dropout(design.dropout)
         self.detector: Grounding | nn.Linear = (
-            Grounding(design, summary_width, text_width, named)
+            Grounding(design, token_width, summary_width, text_width, named)
             if design.has_regions
             else nn.Linear(summary_width, named)
         )
         learnt = parts - len(GIVEN_PARTS)
-        self.part_finder = PartFinder(summary_width, learnt) if learnt > 0 else None
-        self.colour_reader = ColourReader(summary_width, parts) if wiring.colour_concepts else None
+        self.part_finder = PartFinder(token_width, learnt) if learnt > 0 else None
+        self.colour_reader = ColourReader(token_width, parts) if wiring.colour_concepts else None
         self.part_adapter: PartAdapter | None = None
         if wiring.look_concepts and self.grounding is not None:
-            self.part_adapter = PartAdapter(parts, summary_width, self.grounding.concepts.shape[1])
-        self.likeness = Likeness(summary_width, found, classes) if found else None
+            self.part_adapter = PartAdapter(parts, token_width, self.grounding.concepts.shape[1])
+        self.likeness = Likeness(token_width, found, classes) if found else None
         self.readout = Readout(m, design.top_regions, design.dead_zone, design.layer_norm)
         self.head = KanHead(m, classes, design.knots)
 

@@ -96,7 +96,8 @@ def read_parts(
     on_patches = avg_pool2d(weights.unflatten(2, (side, side)), CELLS_A_PATCH, divisor_override=1)
     sums = (spread_out.flatten(1, 2) @ shades).unflatten(1, (-1, len(SPREADS)))
     pooled = on_patches.flatten(2) @ tokens
-    pooled[:, FOCUS] = summary  # The encoder's own pooling by that attention is the better one.
+    if summary.shape[1] == pooled.shape[2]:  # A convolutional net's covers its last stage alone.
+        pooled[:, FOCUS] = summary  # The encoder's own pooling by that attention is the better one.
     return PartPixels(
         visible,
         pooled,

@@ -100,6 +100,7 @@ class Config(Strict):
     reads_text: bool
     finds_subject: bool  # trained on boxes, so it looks for one when given none
     summary_width: int = Field(ge=1)
+    token_width: int = Field(default=0, ge=0)  # 0 if the same
     text_width: int = Field(ge=0)
     fingerprints: dict[str, str]  # of the encoders' weights, by the setting that names them
     revisions: dict[str, str] = Field(default_factory=dict)  # on the Hub, likewise

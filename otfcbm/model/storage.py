@@ -46,7 +46,9 @@ def load_model(
         weights, classes = load(content), len(config.classes)
         widths = (config.summary_width, config.text_width)
         with torch.device("meta"):  # Nothing is allocated on the config's word alone.
-            network = Network(config.architecture, *widths, config.wiring, classes)
+            network = Network(
+                config.architecture, *widths, config.wiring, classes, config.token_width
+            )
             statistics = Statistics(len(config.concepts), classes, config.summary_width)
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise ValueError("some weights are not numbers")

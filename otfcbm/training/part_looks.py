@@ -28,7 +28,7 @@ def fit_part_looks(
     on = torch.tensor([wiring.parts[j] for j in concepts])
     sample = examples.sample(512)
     tokens = examples.read(sample, ["tokens"])["tokens"]
-    adapter = PartAdapter(*tokens.shape[1:], grounding.concepts.shape[1])
+    adapter = PartAdapter(tokens.shape[1], tokens.shape[2], grounding.concepts.shape[1])
     adapter.mean.copy_(tokens.mean(0))
     readout = Readout(len(concepts), 1, settings.dead_zone, False)
     with torch.no_grad():

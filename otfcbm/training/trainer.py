@@ -19,6 +19,7 @@ from otfcbm.base.progress import Track, untracked
 from otfcbm.base.settings import Settings
 from otfcbm.features.examples import Examples
 from otfcbm.method.network import Network
+from otfcbm.method.regions import EXTRA_FEATURES
 from otfcbm.method.wiring import Wiring
 from otfcbm.training.objective import Objective
 from otfcbm.training.steps import one_cycle
@@ -116,7 +117,9 @@ def _new_network(examples: Examples, embeddings: Tensor | None, settings: Settin
     text_width = 0 if embeddings is None else embeddings.shape[1]
     summary, classes = sample.inputs.summary, len(examples.dataset.classes)
     wiring = Wiring.plain(sample.shares.shape[1])
-    network = Network(settings, summary.shape[1], text_width, wiring, classes)
+    regions = sample.inputs.regions
+    token_width = 0 if regions is None else regions.shape[2] - EXTRA_FEATURES
+    network = Network(settings, summary.shape[1], text_width, wiring, classes, token_width)
     network.standardise.fit(summary)
     if network.grounding is not None:
         assert embeddings is not None and sample.inputs.regions is not None

@@ -27,6 +27,7 @@ def config_for(dataset: Dataset, settings: Settings, network: Network) -> Config
         reads_text=dataset.has_text,
         finds_subject=dataset.has_boxes,
         summary_width=len(network.standardise.mean),
+        token_width=0 if grounding is None else grounding.token_width,
         text_width=0 if grounding is None else len(grounding.text_mean),
         fingerprints={role: fingerprint(fetch(getattr(settings, role))) for role in roles},
         revisions={role: r for role in fetched if (r := revision_of(getattr(settings, role)))},

@@ -52,6 +52,17 @@ def test_a_folder_and_a_list_of_words_give_a_grounded_model(class_folders, tmp_p
         run("train", class_folders, "--out", out)
 
 
+def test_python_trains_on_a_convolutional_encoder(class_folders, tmp_path):
+    table = tmp_path / "c.json"
+    table.write_text('{"red_thing": ["red"], "green thing": ["green"], "синий": ["blue"]}', "utf-8")
+    settings = {"image_encoder": "timm/resnet18.a1_in1k", "locations": "none", "min_steps": 30}
+    model = otfcbm.train(str(class_folders), str(tmp_path / "out"), table, **settings)
+    rows = model.table(class_folders)
+    assert (rows["prediction"] == rows["label"]).all()
+    assert ((rows["blue"] > 0.5) == (rows["label"] == "синий")).all()
+    assert otfcbm.evaluate(model, class_folders, quick=True).metrics["top1"].value == 100
+
+
 def test_accelerate_launches_the_whole_command_in_two_processes(class_folders, tmp_path):
     (tmp_path / "c.json").write_text('{"red_thing": ["r"], "green thing": ["g"], "синий": ["b"]}')
     with socket.create_server(("127.0.0.1", 0)) as spare:
