@@ -61,7 +61,7 @@ def time_float32(photos: dict[str, Path]) -> Iterator[Result]:
 def _without_bfloat16(photos: dict[str, Path]) -> list[Result]:
     with patch.object(precision, "has_bfloat16", return_value=False):
         rows = list(time_python(photos))
-    return [replace(row, interface="Python, float32") for row in rows if row.baseline]
+    return [replace(row, interface="Python, no bfloat16") for row in rows if row.baseline]
 
 
 def time_commands(photos: dict[str, Path]) -> Iterator[Result]:
