@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 from accelerate import PartialState
@@ -56,7 +56,7 @@ def train(
         out: A new folder for the model.
         concepts: A list of words, or a file of words or labels. Without it, the data's own are
             used, or some are chosen from a general vocabulary.
-        locations: A CSV of part keypoints, boxes or masks.
+        locations: A CSV of part keypoints, boxes or masks; or the setting of that name.
         command: How to reproduce the model, for its card.
         track: Wraps each long loop, to show progress.
         settings: Any of those in docs/training.md.
@@ -64,6 +64,8 @@ def train(
     Example:
         model = otfcbm.train("photos/", "my-model", ["whiskers", "pink nose"], epochs=20)
     """
+    if locations in get_args(Settings.model_fields["locations"].annotation):
+        settings["locations"], locations = locations, None
     folder, chosen = path_from(out, "out"), Settings().changed(settings)
     check_vacant(folder)
     dataset = dataset_from(data, concepts, locations)

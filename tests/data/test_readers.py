@@ -92,7 +92,9 @@ def test_the_official_cub_download(tmp_path):
         )
         assert record.box == pytest.approx((0.1, 0.1, 0.6, 1))
         assert record.points.tolist() == [[0, 0.5, 0.5]]
-        assert dataset.concept_labels([record]).tolist() == [[0, 0.5]]
+        np.testing.assert_equal(dataset.own_labels([record]), [[0, np.nan]])
+        assert dataset.concept_labels([record]).tolist() == [[0.75, 0.5]]
+        np.testing.assert_allclose(dataset.training_labels([record]), [[0.35 * 0.75, 0.5]], 1e-6)
 
 
 def test_awa2(tmp_path, shared):
