@@ -102,9 +102,14 @@ def records_to_label(dataset: Dataset, settings: Settings) -> list[int]:
     return sorted(index for indices in members.values() for index in indices[:each])
 
 
+def subject_patches(patches: Patches) -> Tensor:
+    """[B, N] bool: where words are both labelled and located."""
+    return main_subject(saliencies(patches.tokens, patches.attention), patches.attention)
+
+
 def _subject_on(patches: Patches, count: int) -> Tensor:
     """[B, count] in 0..1: the subject, on another encoder's grid."""
-    blob = main_subject(saliencies(patches.tokens, patches.attention), patches.attention)
+    blob = subject_patches(patches)
     grid = blob.float().unflatten(1, (1, math.isqrt(blob.shape[1]), -1))
     return normalize(interpolate(grid, math.isqrt(count), mode="area").flatten(1), p=math.inf)
 

@@ -14,11 +14,10 @@ from otfcbm.base.settings import Settings
 from otfcbm.data.records import Dataset
 from otfcbm.encoders.image import ImageEncoder, Patches
 from otfcbm.features.cache import cached_pictures
-from otfcbm.features.concept_scores import records_to_label
+from otfcbm.features.concept_scores import records_to_label, subject_patches
 from otfcbm.features.crops import crop_of
 from otfcbm.features.prompts import Prompts
 from otfcbm.method.regions import Regions, region_means
-from otfcbm.method.subject import main_subject, saliencies
 
 RIDGE = 100.0
 RIVALRY = 0.4
@@ -42,7 +41,10 @@ class Locator:
         # A striking region, such as a head, would otherwise draw every concept to itself.
         scores = scores - RIVALRY * (2 * scores).logsumexp(2, keepdim=True)
         sizes = one_hot(regions.labels, k).sum(1)
-        away = region_means(regions.labels, _subject(patches)[..., None].float(), k) < ON_SUBJECT
+        away = (
+            region_means(regions.labels, subject_patches(patches)[..., None].float(), k)
+            < ON_SUBJECT
+        )
         scores = scores + sizes.log()[..., None] - 10 * away
         return (SHARPNESS * (scores - scores.amax(1, keepdim=True))).exp()
 
@@ -52,7 +54,9 @@ class Locator:
             self._of_things[key] = self.to_siglip @ Prompts(things, self.settings).parts().T
         scores = _varying(normalize(patches.tokens, dim=-1)) @ self._of_things[key]
         scores = scores / scores.std(1, keepdim=True).clamp_min(1e-6)
-        return ((MAP_SHARPNESS * scores).softmax(1) * (_subject(patches)[..., None] + 1e-6)).mT
+        return (
+            (MAP_SHARPNESS * scores).softmax(1) * (subject_patches(patches)[..., None] + 1e-6)
+        ).mT
 
 
 def fit_locator(
@@ -77,10 +81,6 @@ def fit_locator(
     to_siglip = torch.linalg.solve(gram + RIDGE * torch.eye(len(gram)), moments)
     weights = to_siglip @ Prompts(dataset.concepts.names, settings).places().T
     return Locator(to_siglip, weights, settings)
-
-
-def _subject(patches: Patches) -> Tensor:
-    return main_subject(saliencies(patches.tokens, patches.attention), patches.attention)
 
 
 def _varying(patches: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ import torch
 from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import WHOLE, Box, checked_box, crop
 from otfcbm.data.images import ImageSource, read_image
+from otfcbm.data.text import MAX_TEXT_LENGTH
 from otfcbm.encoders.cutout import Cutout, checked_clicks
 from otfcbm.encoders.finder import Subject, box_of, find_subject, is_blank
 from otfcbm.encoders.hub import fetch, fingerprint
@@ -32,8 +33,6 @@ from otfcbm.model.table import listed
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MAX_TEXT_LENGTH = 100_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Any
 from otfcbm.base.errors import InputError
 from otfcbm.base.paths import asset
 from otfcbm.base.progress import Track, untracked
-from otfcbm.base.settings import Augmentation, Schedule, Settings, read_settings
+from otfcbm.base.settings import NO_REGION_DEFAULTS, Augmentation, Schedule, Settings, read_settings
 from otfcbm.data.records import Dataset
 from otfcbm.evaluation.metrics import measure
 from otfcbm.evaluation.predictions import predict
@@ -26,13 +26,9 @@ BLACK_BOX = "Black box (linear probe)"
 LINEAR_HEAD: Changes = {"knots": 2}
 NO_LEAKAGE: Changes = {"leakage_weight": 0}
 UNGUARDED: Changes = {"edit_share": 0, "rounded_share": 0, "dead_zone": 0}
-NO_REGIONS: Changes = {
-    "scoring": "linear",
-    "joint": True,
-    "leakage_weight": 0.3,
-    "soft_labels": 0,
-    "edit_share": 0.5,
-    "rounded_share": 0.3,
+# Every variant trains for as many epochs as the others.
+NO_REGIONS: Changes = {"scoring": "linear"} | {
+    key: value for key, value in NO_REGION_DEFAULTS.items() if key != "epochs"
 }
 # The papers' own steps are compared without the parts, which would do most of the work for all.
 REGIONS_ONLY: Changes = {"part_maps": False}

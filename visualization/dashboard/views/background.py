@@ -9,7 +9,7 @@ from otfcbm.analysis.description import has_odds
 from otfcbm.base.errors import InputError
 from otfcbm.data.backgrounds import Fill
 from otfcbm.data.boxes import WHOLE, Box, from_window, grown, pixel_bounds, to_window
-from otfcbm.encoders.cutout import CONTEXT, Click
+from otfcbm.encoders.cutout import CONTEXT, MAX_CLICKS, Click
 from otfcbm.model.explanation import Explanation
 from visualization.dashboard.explaining import Corrections, Mask
 from visualization.dashboard.registry import (
@@ -26,7 +26,6 @@ from visualization.dashboard.visit import FRAME_SIDE, Visit
 from visualization.figures.overlays import data_uri, scaled, with_mask
 
 MOVERS = 6
-MAX_CLICKS = 40
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 

@@ -9,7 +9,8 @@ from otfcbm.analysis.description import counted
 from otfcbm.base.errors import InputError
 from otfcbm.data.boxes import Box
 from otfcbm.data.images import read_image
-from otfcbm.model.model import MAX_TEXT_LENGTH, Model
+from otfcbm.data.text import MAX_TEXT_LENGTH
+from otfcbm.model.model import Model
 from visualization.dashboard.notices import UNDO, Notice
 from visualization.dashboard.registry import (
     Context,
